@@ -1,0 +1,1 @@
+"""Labelled pictures, and the training crops made from them."""

@@ -1,0 +1,81 @@
+"""The CPU engine: OpenVINO, in int8."""
+
+import functools
+import queue
+import threading
+from fractions import Fraction
+from typing import Any
+
+from ehnet.anchors import Floats, find_candidates
+from ehnet.engines import usable_cores
+from ehnet.engines.vino import ov
+from ehnet.errors import InferenceError
+from ehnet.images import Picture
+from ehnet.weights import Weights
+
+MAX_STREAMS = 8
+MAX_COMPILED_SIZES = 16
+VIDEO_ASPECTS = {Fraction(16, 9), Fraction(4, 3), Fraction(5, 4), Fraction(11, 9)}
+
+
+class CpuEngine:
+    def __init__(self, weights: Weights, *, parallel: bool = False) -> None:
+        self._core = ov.Core()
+        if weights.int8:
+            self._model = self._core.read_model(
+                weights.int8.graph, ov.Tensor(weights.int8.constants)
+            )
+            self.threshold, precision = weights.int8.threshold, "int8"
+        else:
+            from ehnet.engines.quantise import convert
+
+            self._model = convert(weights)
+            self.threshold, precision = weights.threshold, "fp32 (these weights are not quantised)"
+        self.concurrency = min(usable_cores(), MAX_STREAMS) if parallel else 1
+        self.description = f"CPU, OpenVINO {precision}"
+        self._compiling = threading.Lock()
+        self._requests = functools.lru_cache(MAX_COMPILED_SIZES)(self._compile)
+
+    def __call__(self, picture: Picture) -> Floats:
+        height, width = picture.shape[:2]
+        try:
+            with self._compiling:
+                idle = self._requests((height, width) if _is_video_size(height, width) else None)
+            request = idle.get()
+            try:
+                request.infer(picture[None], share_inputs=True, share_outputs=True)
+                return find_candidates(request.get_output_tensor().data[0])
+            finally:
+                idle.put(request)
+        except InferenceError:
+            raise
+        except (RuntimeError, MemoryError) as error:
+            raise InferenceError(f"OpenVINO failed: {error}") from error
+
+    def _compile(self, size: tuple[int, int] | None) -> queue.SimpleQueue[Any]:
+        """Idle requests of a model for that size alone, or for any size."""
+        model = self._model.clone()
+        if size:
+            model.reshape([1, *size, 3])
+        settings = {
+            # Left alone, OpenVINO takes bf16 where it can, and counts differ by machine.
+            "INFERENCE_PRECISION_HINT": "f32",
+            "NUM_STREAMS": self.concurrency,
+            "INFERENCE_NUM_THREADS": usable_cores(),
+            "ENABLE_CPU_PINNING": False,
+        }
+        compiled = self._core.compile_model(model, "CPU", settings)
+        idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        for _ in range(self.concurrency):
+            idle.put(compiled.create_infer_request())
+        return idle
+
+
+def _is_video_size(height: int, width: int) -> bool:
+    """Whether the size is likely to come again, and so is worth a quicker model of its own.
+
+    The two kinds of model round differently. Going by the size alone, and not by what came before,
+    means that a picture always gets the same count.
+    """
+    aspect = Fraction(max(height, width), min(height, width))
+    return height % 8 == width % 8 == 0 and (aspect in VIDEO_ASPECTS or height * width > 1.1e6)

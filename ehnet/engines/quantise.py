@@ -1,0 +1,50 @@
+"""From PyTorch weights to an OpenVINO model, in float or in int8."""
+
+import contextlib
+import io
+import logging
+import tempfile
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from ehnet.engines.vino import ov
+from ehnet.images import Picture
+from ehnet.model.network import EHNet
+from ehnet.weights import Int8Model, Weights
+
+# Attention divides one sum by another, which eight bits do not survive.
+FLOAT_LAYERS = [".*transformer/.*"]
+
+
+def convert(weights: Weights) -> Any:
+    """A float model for one picture of any size."""
+    with warnings.catch_warnings(action="ignore"):
+        return ov.convert_model(
+            EHNet.from_weights(weights).fused(),
+            example_input=torch.zeros(1, 250, 330, 3, dtype=torch.uint8),
+            input=[ov.PartialShape([1, -1, -1, 3])],
+        )
+
+
+def quantise(weights: Weights, pictures: list[Picture]) -> Int8Model:
+    """The int8 model, with ranges from `pictures` and, as yet, the float model's threshold."""
+    import nncf
+
+    nncf.set_log_level(logging.ERROR)
+    with contextlib.redirect_stdout(io.StringIO()):
+        model = nncf.quantize(
+            convert(weights),
+            nncf.Dataset([np.ascontiguousarray(picture[None]) for picture in pictures]),
+            preset=nncf.QuantizationPreset.MIXED,
+            subset_size=len(pictures),
+            ignored_scope=nncf.IgnoredScope(patterns=FLOAT_LAYERS, validate=False),
+        )
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "model.xml")
+        ov.save_model(model, path, compress_to_fp16=False)
+        constants = np.fromfile(path.with_suffix(".bin"), np.uint8)
+        return Int8Model(path.read_bytes(), constants, weights.threshold)

@@ -1,0 +1,1 @@
+"""EHNet in PyTorch. `presets` alone imports without torch."""

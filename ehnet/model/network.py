@@ -1,0 +1,62 @@
+"""The whole network: encoder, decoder and heads."""
+
+import copy
+
+import torch
+from torch import Tensor, nn
+
+from ehnet.anchors import ANCHORS_PER_CELL, CHANNELS
+from ehnet.model.decoder import MSAD
+from ehnet.model.encoder import Encoder
+from ehnet.model.layers import fuse
+from ehnet.model.presets import Architecture
+from ehnet.weights import Weights
+
+# About one anchor in 400 holds a head, in a dense crowd.
+PRIOR_LOGIT = -6.0
+
+
+class EHNet(nn.Module):
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        self.architecture = architecture
+        self.encoder = Encoder(architecture.encoder, len(architecture.widths))
+        self.decoder = MSAD(self.encoder.channels, architecture)
+        self.point_head = nn.Conv2d(architecture.head_width, CHANNELS, 1)
+        self.density_head = nn.Conv2d(architecture.widths[0], 1, 1)
+        with torch.no_grad():
+            for head in (self.point_head, self.density_head):
+                nn.init.normal_(head.weight, std=0.01)
+                nn.init.zeros_(head.bias)
+            self.point_head.bias[:ANCHORS_PER_CELL] = PRIOR_LOGIT
+            self.density_head.bias[:] = PRIOR_LOGIT / 2
+
+    @classmethod
+    def from_weights(cls, weights: Weights) -> "EHNet":
+        network = cls(weights.architecture)
+        network.load_state_dict({name: torch.tensor(v) for name, v in weights.tensors.items()})
+        return network.eval()
+
+    def to_weights(self, threshold: float, credit: str = "") -> Weights:
+        tensors = {name: v.cpu().numpy().copy() for name, v in self.state_dict().items()}
+        return Weights(self.architecture, tensors, threshold, credit)
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        """RGB bytes (B, H, W, 3) to anchor maps (B, CHANNELS, H/4, W/4); see `ehnet.anchors`."""
+        return self.point_head(self._decode(pictures)[0])
+
+    def training_outputs(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
+        """Anchor maps, and the log density (B, 1, H/8, W/8) that only training uses."""
+        fine, coarse = self._decode(pictures)
+        with torch.autocast(pictures.device.type, enabled=False):
+            return self.point_head(fine.float()), self.density_head(coarse.float())
+
+    def fused(self) -> "EHNet":
+        """A copy for inference, with batch norms and RepConvs folded into plain convolutions."""
+        network = copy.deepcopy(self).eval()
+        fuse(network)
+        return network.requires_grad_(False).to(memory_format=torch.channels_last)
+
+    def _decode(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
+        planes = pictures.permute(0, 3, 1, 2).to(self.point_head.weight.dtype)
+        return self.decoder(self.encoder(planes))
