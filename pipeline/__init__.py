@@ -1,0 +1,1 @@
+"""The surveillance system and the `crowdwatch` command."""

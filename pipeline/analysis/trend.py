@@ -1,0 +1,69 @@
+"""Steady values and trends from a noisy series."""
+
+import math
+import statistics
+from collections import deque
+
+import numpy as np
+
+SMOOTHING_S = 1.0
+TREND_WINDOWS_S = (30, 90)
+MIN_TREND_S = 10
+# A rise counts once it is this many times the scatter round its own line.
+SIGNIFICANCE = 4
+HORIZON_S = 3600
+
+
+class Median:
+    """The median of the last second's values."""
+
+    def __init__(self) -> None:
+        self._recent: deque[tuple[float, float]] = deque()
+
+    def add(self, time: float, value: float) -> float:
+        self._recent.append((time, value))
+        while self._recent[0][0] < time - 1 + 1e-6:
+            self._recent.popleft()
+        return statistics.median([value for _, value in self._recent])
+
+
+class Trend:
+    def __init__(self) -> None:
+        self.smoothed = 0.0
+        self.rise_per_s: float | None = None
+        """Over the shorter window; None until there is enough to go on."""
+        self._median = Median()
+        self._time: float | None = None
+        self._seconds: deque[tuple[float, float]] = deque(maxlen=max(TREND_WINDOWS_S))
+        self._rising: list[tuple[float, float]] = []
+
+    def add(self, time: float, value: float) -> None:
+        median = self._median.add(time, value)
+        weight = 1 if self._time is None else 1 - math.exp((self._time - time) / SMOOTHING_S)
+        self.smoothed += weight * (median - self.smoothed)
+        self._time = time
+        if not self._seconds or time >= self._seconds[-1][0] + 1 - 1e-6:
+            self._seconds.append((time, median))
+            self._fit(time)
+
+    def seconds_until(self, limit: float) -> float:
+        """0 at or past the limit, and infinite unless it is clearly being approached."""
+        if self.smoothed >= limit:
+            return 0
+        soonest = min(((limit - now) / slope for now, slope in self._rising), default=math.inf)
+        return max(0, soonest) if soonest < HORIZON_S else math.inf
+
+    def _fit(self, time: float) -> None:
+        series = np.array(self._seconds)
+        self._rising, slopes = [], []
+        for window_s in TREND_WINDOWS_S:
+            times, values = series[series[:, 0] >= time - window_s].T
+            if len(times) < 4 or time - times[0] < MIN_TREND_S:
+                continue
+            offsets, deviations = times - times.mean(), values - values.mean()
+            slope = float(offsets @ deviations / (offsets @ offsets))
+            slopes.append(slope)
+            scatter = (deviations - slope * offsets).std()
+            if slope * (time - times[0]) > max(SIGNIFICANCE * scatter, 1e-6):
+                self._rising.append((float(values.mean() + slope * offsets[-1]), slope))
+        self.rise_per_s = slopes[0] if slopes else None

@@ -1,0 +1,29 @@
+"""Packets to frames, each with the time at which its own packet was read."""
+
+import av
+from av.video.stream import VideoStream
+
+MAX_REORDERING = 64
+
+
+class Decoder:
+    def __init__(self, stream: VideoStream) -> None:
+        self._stream = stream
+        self._read_at: dict[int, float] = {}
+
+    def decode(self, packet: av.Packet | None, read_at: float) -> list[tuple[av.VideoFrame, float]]:
+        """None drains the frames that are still held back."""
+        if packet is not None and packet.pts is not None:
+            self._read_at[packet.pts] = read_at
+            if len(self._read_at) > MAX_REORDERING:
+                del self._read_at[next(iter(self._read_at))]
+        frames = self._stream.codec_context.decode(packet)
+        for frame in frames:
+            frame.time_base = self._stream.time_base
+        return [
+            (f, read_at if f.pts is None else self._read_at.pop(f.pts, read_at)) for f in frames
+        ]
+
+    def reset(self) -> None:
+        self._stream.codec_context.flush_buffers()
+        self._read_at.clear()

@@ -1,0 +1,97 @@
+"""Plays a file: every due frame, as fast as they are taken."""
+
+import time
+from collections.abc import Iterator
+
+import av
+from av.video.stream import VideoStream
+
+from pipeline.capture.decoder import Decoder
+from pipeline.capture.link import Link
+from pipeline.capture.opening import SourceError, explain, open_video
+from pipeline.capture.protocol import Ended, Position
+from pipeline.capture.timeline import Sampler, Timeline
+from pipeline.capture.upright import Upright
+
+
+def play_file(link: Link) -> Ended:
+    try:
+        with open_video(link.job) as stream:
+            return _Player(link, stream).play()
+    except (av.FFmpegError, OSError, SourceError) as error:
+        return Ended(explain(error, live=False), failed=True)
+
+
+class _Player:
+    def __init__(self, link: Link, stream: VideoStream) -> None:
+        self._link, self._stream = link, stream
+        self._timeline = Timeline(live=False)
+        if stream.guessed_rate:
+            self._timeline.interval_s = min(1, float(1 / stream.guessed_rate))
+        self._damaged = self._packets = 0
+        self._ends_broken = False
+        link.duration_s = _declared_duration(stream)
+
+    def play(self) -> Ended:
+        link, job, timeline = self._link, self._link.job, self._timeline
+        sampler, upright = Sampler(job.rate), Upright(self._stream)
+        started_at = None
+        for frame, read_at in self._frames():
+            timeline.advance(frame.time, 0)
+            if frame.is_corrupt:
+                self._damaged, self._ends_broken = self._damaged + 1, True
+                continue
+            is_due = sampler.is_due(timeline.pts, timeline.interval_s)
+            if not is_due or (job.after and timeline.index <= job.after.index):
+                continue
+            if job.realtime:
+                started_at = started_at or time.monotonic() - timeline.pts
+                link.sleep(started_at + timeline.pts - time.monotonic())
+                read_at = time.monotonic()
+            link.has_slot(wait=True)
+            link.deliver(upright(frame), Position(timeline.index, timeline.pts, read_at))
+        return self._verdict()
+
+    def _frames(self) -> Iterator[tuple[av.VideoFrame, float]]:
+        decoder = Decoder(self._stream)
+        try:
+            for packet in self._stream.container.demux(self._stream):
+                self._link.beat()
+                if not packet.size:
+                    continue
+                self._packets += 1
+                self._ends_broken = packet.is_corrupt
+                try:
+                    yield from decoder.decode(packet, time.monotonic())
+                except av.FFmpegError:
+                    self._damaged, self._ends_broken = self._damaged + 1, True
+                    self._timeline.index += 1
+        except av.FFmpegError:
+            self._ends_broken = True
+        try:
+            yield from decoder.decode(None, time.monotonic())
+        except av.FFmpegError:
+            self._ends_broken = True
+
+    def _verdict(self) -> Ended:
+        timeline, declared_s = self._timeline, self._link.duration_s
+        if timeline.index < self._damaged:
+            return Ended("it holds no frame that can be decoded", failed=True)
+        reached_s = timeline.pts + timeline.interval_s
+        has_all = 0 < self._stream.frames <= self._packets
+        is_short = declared_s and not has_all and reached_s < declared_s - 0.5
+        if is_short or self._ends_broken:
+            of = f" of {declared_s:.1f} s" if is_short else ""
+            return Ended(f"the file ended early, at {reached_s:.1f} s{of}")
+        return Ended(f"{self._damaged} damaged frames were left out" if self._damaged else None)
+
+
+def _declared_duration(stream: VideoStream) -> float | None:
+    if stream.container.format.name == "avi" and stream.frames and stream.time_base:
+        return float(stream.frames * stream.time_base)
+    if stream.duration and stream.time_base:
+        return float(stream.duration * stream.time_base)
+    # The container's own duration would be the longest track's, so prefer Matroska's tag.
+    if clock := stream.metadata.get("DURATION"):
+        return sum(float(part) * 60**n for n, part in enumerate(reversed(clock.split(":"))))
+    return None

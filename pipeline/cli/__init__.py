@@ -1,0 +1,58 @@
+"""The `crowdwatch` command. Each module imports what it needs only when it runs."""
+
+import logging
+import sys
+
+import typer
+
+from ehnet.errors import InferenceError, InputError, describe
+from pipeline.cli import (
+    ablate,
+    acknowledge,
+    bench,
+    check,
+    count,
+    demo,
+    evaluate,
+    export,
+    report,
+    run,
+    train,
+    watch,
+)
+from pipeline.cli.terminal import set_up_logging
+from pipeline.config.source import redact
+
+app = typer.Typer(
+    help="Counts crowds on camera and warns when they get dangerous.",
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    *(demo.demo, run.run, check.check, count.count, watch.watch, acknowledge.acknowledge),
+    *(report.report, train.train, evaluate.eval, ablate.ablate, export.export, bench.bench),
+):
+    app.command()(command)
+
+
+def main() -> None:
+    set_up_logging()
+    log = logging.getLogger(__name__)
+    try:
+        sys.exit(app(sys.argv[1:] or ["--help"], "crowdwatch", standalone_mode=False))
+    except InputError as error:
+        log.error("%s", error)
+        sys.exit(2)
+    except InferenceError as error:
+        log.error("%s", error)
+        sys.exit(1)
+    except OSError as error:
+        log.error("%s%s", f"{error.filename}: " if error.filename else "", describe(error))
+        sys.exit(1)
+    except Exception as error:
+        if not hasattr(error, "format_message"):
+            raise
+        # A usage error repeats the argument, which may be an address with a password.
+        log.error("%s See --help.", redact(error.format_message()))
+        sys.exit(2)

@@ -1,0 +1,40 @@
+import logging
+import time
+from typing import Annotated
+
+import typer
+
+from ehnet.errors import InputError
+from pipeline.cli.options import Redis
+from pipeline.config import DEFAULT_REDIS
+
+log = logging.getLogger(__name__)
+
+PATIENCE_S = 5
+
+
+def acknowledge(
+    alert: Annotated[str, typer.Argument(help="An open alert's id, or the start of it.")],
+    note: Annotated[str, typer.Option(help="Kept with the alert.")] = "",
+    redis: Redis = DEFAULT_REDIS,
+) -> int:
+    """Acknowledge an alert. For a moved camera, this accepts its new view."""
+    from pipeline.cli.subscriber import Subscriber
+    from pipeline.sinks.redis_sink import acknowledgement_key
+
+    subscriber = Subscriber(redis)
+    matches = [key for key in subscriber.alerts if key.startswith(alert)]
+    if len(matches) != 1:
+        raise InputError(
+            f"{len(matches) or 'no'} open alerts have an id that starts with '{alert}'"
+        )
+    subscriber.client.set(acknowledgement_key(matches[0]), note, ex=PATIENCE_S)
+    deadline = time.monotonic() + PATIENCE_S
+    while subscriber.alerts.get(matches[0], {}).get("event") == "raised":
+        if time.monotonic() > deadline:
+            log.error("no running crowdwatch took the acknowledgement")
+            return 1
+        time.sleep(0.1)
+        subscriber.refresh()
+    print(f"acknowledged {matches[0]}")
+    return 0

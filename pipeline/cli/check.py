@@ -1,0 +1,75 @@
+import logging
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pipeline.cli.options import Config
+
+if TYPE_CHECKING:
+    from pipeline.config.site import Site
+
+log = logging.getLogger(__name__)
+
+
+def check(
+    config: Config,
+    probe: Annotated[
+        bool, typer.Option("--probe", help="Also try each camera and Redis, and show the geometry.")
+    ] = False,
+) -> int:
+    """Validate a cameras.yaml. Without --probe this connects to nothing."""
+    from ehnet.weights import load_weights
+    from pipeline.config.loading import load_site
+
+    site = load_site(config)
+    with site.origin.blaming("model"):
+        load_weights(site.model)
+    zones = sum(len(camera.zones) for camera in site.cameras.values())
+    rules = sum(len(camera.rules) for camera in site.cameras.values())
+    print(f"{config} is valid. Cameras: {len(site.cameras)}, zones: {zones}, alert rules: {rules}.")
+    return max(_probe_redis(site), *_probe_cameras(site)) if probe else 0
+
+
+def _probe_redis(site: "Site") -> int:
+    import redis
+
+    from pipeline.config.services import EMBEDDED
+    from pipeline.config.source import redact
+    from pipeline.sinks.redis_sink import connect
+
+    if site.redis != EMBEDDED:
+        try:
+            connect(site.redis).ping()
+        except redis.RedisError as error:
+            log.error("%s", site.origin.explain(("redis",), f"{redact(site.redis)}: {error}"))
+            return 1
+        print(f"redis: {redact(site.redis)} answers")
+    return 0
+
+
+def _probe_cameras(site: "Site") -> list[int]:
+    from concurrent.futures import ThreadPoolExecutor
+
+    from ehnet.engines import choose_device
+    from pipeline.analysis.layout import Layout
+    from pipeline.capture.probe import probe
+    from pipeline.config.base import Problem
+
+    with site.origin.blaming("device"):
+        print(f"device: {choose_device(site.device)}")
+    statuses = [0]
+    with ThreadPoolExecutor(8) as pool:
+        for name, size in zip(
+            site.cameras, pool.map(probe, *zip(*site.cameras.items(), strict=True)), strict=True
+        ):
+            camera = site.cameras[name]
+            try:
+                if isinstance(size, str):
+                    raise Problem(f"{camera.source.shown}: {size}", "source")
+                print(f"{name}: {size[0]}x{size[1]}")
+                for line in Layout(camera, size).describe():
+                    print(f"  {line}")
+            except Problem as problem:
+                log.error("%s", site.origin.explain(("cameras", name, *problem.path), str(problem)))
+                statuses.append(1 if isinstance(size, str) else 2)
+    return statuses

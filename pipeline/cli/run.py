@@ -1,0 +1,43 @@
+import logging
+import tempfile
+from itertools import count
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pipeline.cli.options import Duration, RedisOverride
+
+log = logging.getLogger(__name__)
+
+
+def run(
+    target: Annotated[
+        str, typer.Argument(help="A cameras.yaml, a video file or a camera's address.")
+    ],
+    duration: Duration = None,
+    redis: RedisOverride = None,
+) -> int:
+    """Count people on cameras or in files, publish the counts and raise alerts."""
+    from pipeline.config.loading import build_site, load_site
+    from pipeline.config.services import EMBEDDED, redis_option
+
+    redis = redis_option(redis) if redis else None
+    is_file = "://" not in target and Path(target).suffix.lower() in (".yaml", ".yml")
+    with tempfile.TemporaryDirectory(prefix="crowdwatch-") as state:
+        if is_file:
+            site = load_site(Path(target))
+        else:
+            overlay = unused_overlay("camera")
+            cameras = {"camera": {"source": target, "overlay": overlay}}
+            site = build_site({"redis": EMBEDDED, "state_dir": state, "cameras": cameras}, Path())
+            log.info("this is a trial; the overlay goes to %s", overlay.parent.resolve())
+        from pipeline.cli.serving import serve
+
+        return serve(site, Path(target) if is_file else None, redis, duration)
+
+
+def unused_overlay(name: str) -> Path:
+    """A trial overwrites nothing."""
+    paths = (Path("out", f"{name}-{n}.mp4" if n > 1 else f"{name}.mp4") for n in count(1))
+    return next(path for path in paths if not path.exists())

@@ -1,0 +1,44 @@
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ehnet.errors import InputError
+from pipeline.cli.options import Data, Device
+from pipeline.cli.terminal import progress
+
+
+def train(
+    recipe: Annotated[
+        Path, typer.Argument(help="A recipe from configs/ or, with --from, a folder of labels.")
+    ],
+    data: Data = Path("data"),
+    out: Annotated[Path | None, typer.Option(help="Default: runs/ and the recipe's name.")] = None,
+    minutes: Annotated[float | None, typer.Option(help="The time budget, in all.")] = None,
+    start: Annotated[
+        str | None, typer.Option("--from", help="Go on from this preset or weights file.")
+    ] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Continue the run in --out.")] = False,
+    device: Device = "auto",
+) -> int:
+    """Train a model, or fine-tune one on your own labelled pictures."""
+    from ehnet.training import job
+    from ehnet.training.recipe import fine_tuning_recipe, load_recipe
+
+    if recipe.is_dir() and not start:
+        raise InputError(f"{recipe} is a folder: add --from fast to fine-tune on it")
+    settings = fine_tuning_recipe(recipe) if recipe.is_dir() else load_recipe(recipe)
+    settings = settings if minutes is None else replace(settings, minutes=minutes)
+    with progress("training") as show:
+        weights = job.train(
+            settings,
+            data,
+            out or Path("runs", recipe.resolve().stem),
+            start=start,
+            resume=resume,
+            device=device,
+            on_step=lambda share, loss: show(share, f"loss {loss:.1f}"),
+        )
+    print(weights)
+    return 0

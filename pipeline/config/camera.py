@@ -1,0 +1,127 @@
+"""One camera's section."""
+
+import math
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, PrivateAttr, ValidationInfo, field_validator, model_validator
+
+from pipeline.config.base import LocalPath, Name, Positive, Problem, Section, suggest
+from pipeline.config.rules import FLOW_METRICS, Rule, check_rules, limits
+from pipeline.config.shapes import Ground, Line, Polygon, Zone
+from pipeline.config.source import Source, parse_source
+
+SAFETY_LEVELS = {"warning": 4, "critical": 5}
+MAX_SHAPES = 100
+
+
+class Camera(Section):
+    source_text: str = Field(alias="source", min_length=1, repr=False)
+    username: str | None = Field(None, repr=False)
+    password: str | None = Field(None, repr=False)
+    transport: Literal["tcp", "udp"] = "tcp"
+    fps: float | Literal["all"] = 5
+    realtime: bool = False
+    overlay: LocalPath | None = None
+    caption: Name | None = None
+    capacity: Positive | None = None
+    ground: Ground | None = None
+    zones: Annotated[dict[Name, Zone], Field(max_length=MAX_SHAPES)] = {}
+    lines: Annotated[dict[Name, Line], Field(max_length=MAX_SHAPES)] = {}
+    ignore: Annotated[list[Polygon], Field(max_length=MAX_SHAPES)] = []
+    hide: Annotated[list[Polygon], Field(max_length=MAX_SHAPES)] = []
+    blur_heads: bool = False
+    alerts: Annotated[list[Rule], Field(max_length=500)] = []
+    ignore_faults: list[Literal["frozen", "moved"]] = []
+    _source: Source = PrivateAttr()
+
+    @property
+    def source(self) -> Source:
+        return self._source
+
+    @property
+    def rate(self) -> float | None:
+        """Analysed frames a second, or None for all."""
+        return None if self.fps == "all" else self.fps
+
+    @property
+    def rules(self) -> list[Rule]:
+        """The `alerts`, and those that `safety` stands for."""
+        defaults = [
+            Rule.model_validate(
+                {"zone": name, "metric": "peak_density", "above": level, "severity": severity}
+            )
+            for name, zone in self.zones.items()
+            if zone.safety
+            for severity, level in SAFETY_LEVELS.items()
+        ]
+        return list({rule.identity: rule for rule in [*defaults, *self.alerts]}.values())
+
+    def limits(self, zone: str | None) -> dict[str, float]:
+        return limits(self.rules, zone, self.zones[zone].capacity if zone else self.capacity)
+
+    def has_flow(self, zone: str) -> bool:
+        asked = any(rule.zone == zone and rule.metric in FLOW_METRICS for rule in self.alerts)
+        return asked or self.zones[zone].flow
+
+    def has_area(self, zone: str | None) -> bool:
+        return zone is not None and bool(self.ground or self.zones[zone].area_m2)
+
+    @field_validator("fps", mode="plain")
+    @classmethod
+    def _rate_or_all(cls, value: Any) -> float | str:
+        if str(value).lower() == "all":
+            return "all"
+        try:
+            if 0 < float(value) < math.inf:
+                return float(value)
+        except (TypeError, ValueError):
+            pass
+        raise ValueError("must be a number above 0, or all")
+
+    @field_validator("overlay")
+    @classmethod
+    def _is_mp4(cls, path: Path | None) -> Path | None:
+        if path and (path.suffix.lower() != ".mp4" or path.is_dir()):
+            raise ValueError("must be the path of an .mp4 file")
+        return path
+
+    @model_validator(mode="after")
+    def _parts_agree(self, info: ValidationInfo) -> Self:
+        folder = Path((info.context or {}).get("folder", "."))
+        try:
+            self._source = parse_source(self.source_text, folder, self.username, self.password)
+        except (ValueError, OSError) as error:
+            raise Problem(str(getattr(error, "strerror", error)), "source") from None
+        self._check_zones()
+        for index, rule in enumerate(self.alerts):
+            self._check_rule(rule, index)
+        watched = {rule.zone for rule in self.alerts if rule.metric == "time_to_limit"}
+        check_rules(self.alerts, {zone for zone in watched if self.limits(zone)})
+        return self
+
+    def _check_zones(self) -> None:
+        floor = self.ground.floor_map() if self.ground else None
+        for name, zone in self.zones.items():
+            if floor and not floor.covers(np.array(zone.polygon)):
+                message = "the zone reaches the horizon, where it has no area; draw it nearer"
+                raise Problem(message, "zones", name, "polygon")
+            for key in ("safety", "flow"):
+                if getattr(zone, key) and not floor:
+                    raise Problem("needs the camera's ground section", "zones", name, key)
+
+    def _check_rule(self, rule: Rule, index: int) -> None:
+        for key, known in (("zone", list(self.zones)), ("line", list(self.lines))):
+            name = getattr(rule, key)
+            if name is not None and name not in known:
+                raise Problem(
+                    f"unknown {key} '{name}'; {suggest(name, known)}", "alerts", index, key
+                )
+        needs = None
+        if rule.metric == "density" and not self.has_area(rule.zone):
+            needs = "a zone with an area: give it area_m2, or the camera a ground section"
+        if rule.metric in ("peak_density", *FLOW_METRICS) and not (rule.zone and self.ground):
+            needs = "a zone, and the camera's ground section"
+        if needs:
+            raise Problem(f"a {rule.metric} alert needs {needs}", "alerts", index, "metric")

@@ -1,0 +1,67 @@
+"""From a file to a validated site, or to messages that name the line, the key and the cause."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from ehnet.errors import InputError, describe
+from pipeline.config.document import MAX_BYTES, Origin, parse
+from pipeline.config.site import Site
+from pipeline.config.source import redact
+
+MAX_MESSAGES = 10
+CAUSES = {
+    "missing": "this is required",
+    "model_type": "must be keys and values, indented below it",
+    "dict_type": "must be names and their settings, indented below it",
+    "list_type": "must be a list",
+    "tuple_type": "must be a pair, such as [0.2, 0.5]",
+    "string_type": "must be text; put it in quotes",
+    "path_type": "must be a path",
+    "float_parsing": "must be a number, such as 2 or 0.5, with no unit",
+    "int_parsing": "must be a whole number",
+    "bool_parsing": "must be true or false",
+    "too_short": "needs at least {min_length}",
+    "too_long": "has more than the limit of {max_length}",
+}
+
+
+def load_site(path: Path) -> Site:
+    return parse_site(read_site_file(path), path)
+
+
+def read_site_file(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{redact(str(path))}: {describe(error)}") from None
+
+
+def parse_site(content: bytes, path: Path) -> Site:
+    values, origin = parse(content, str(path))
+    if isinstance(values, dict) and "web" in values:
+        values["web"] = values["web"] or {}
+    return build_site(values, path.parent, origin)
+
+
+def build_site(values: Any, folder: Path, origin: Origin | None = None) -> Site:
+    origin = origin or Origin()
+    try:
+        return Site.model_validate(values, context={"folder": folder, "origin": origin})
+    except ValidationError as error:
+        messages = [_message(details, origin) for details in error.errors()[:MAX_MESSAGES]]
+        raise InputError("\n".join(messages)) from None
+
+
+def _message(details: ErrorDetails, origin: Origin) -> str:
+    """Never quotes the value, which may be a password."""
+    context = details.get("ctx", {})
+    path = tuple(part for part in details["loc"] if part != "[key]")
+    if "error" in context:
+        return origin.explain(path + getattr(context["error"], "path", ()), str(context["error"]))
+    if details["type"] in CAUSES:
+        return origin.explain(path, CAUSES[details["type"]].format(**context))
+    return origin.explain(path, details["msg"].replace("Input should", "must"))

@@ -1,0 +1,75 @@
+"""The sections for Redis, recordings, the dashboard and notifications."""
+
+import ipaddress
+import logging
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from ehnet.errors import InputError
+from pipeline.config.base import Positive, Problem, Section
+from pipeline.config.rules import Severity
+from pipeline.config.source import Address
+
+EMBEDDED = "embedded"
+
+
+def redis_url(text: str) -> str:
+    """The address with its password escaped as redis-py needs it."""
+    if text == EMBEDDED or text.startswith("unix:///"):
+        return text
+    address = Address.parse(text, ("redis", "rediss"))
+    if not (address.tail.partition("?")[0].strip("/") or "0").isdecimal():
+        raise ValueError("what follows the host must be a database number, such as /0")
+    return address.url()
+
+
+def redis_option(text: str) -> str:
+    try:
+        return redis_url(text)
+    except ValueError as error:
+        raise InputError(f"--redis: {error}") from None
+
+
+RedisUrl = Annotated[str, AfterValidator(redis_url)]
+
+
+class Recordings(Section):
+    segment_s: Annotated[float, Field(ge=1)] = 300
+    max_gb: Positive = 10
+    max_days: Positive = 7
+
+
+class Web(Section):
+    host: str = "127.0.0.1"
+    port: Annotated[int, Field(ge=0, le=65535)] = 8080
+    password: Annotated[str, Field(min_length=1)] | None = Field(None, repr=False)
+
+    @model_validator(mode="after")
+    def _is_private(self) -> Self:
+        if not self.password and not is_loopback(self.host):
+            raise Problem("any address but loopback needs web.password", "host")
+        return self
+
+
+def _known_to_apprise(url: str) -> str:
+    import apprise
+
+    # Its messages can quote the URL, with the token in it.
+    logging.getLogger("apprise").disabled = True
+    if not apprise.Apprise.instantiate(url):
+        raise ValueError("Apprise does not accept this URL; a webhook is json://host:port/path")
+    return url
+
+
+class Notify(Section):
+    url: Annotated[str, AfterValidator(_known_to_apprise)] = Field(repr=False)
+    min_severity: Severity = "info"
+    format: Literal["text", "json"] = "text"
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False

@@ -1,0 +1,80 @@
+"""Where a camera's pictures come from, and how to name that without giving away a secret."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+SCHEMES = ("rtsp", "rtsps", "http", "https")
+_HOST = r"(\[[0-9a-fA-F:.]+\]|[\w.-]+)(:\d{1,5})?(?=$|[/?])"
+
+
+@dataclass(frozen=True)
+class Source:
+    kind: str
+    """`file`, `usb`, or one of SCHEMES."""
+    shown: str
+    """Safe to print. Of an address it keeps only the host, since paths can hold tokens too."""
+    location: str = field(repr=False)
+
+    @property
+    def live(self) -> bool:
+        return self.kind != "file"
+
+
+@dataclass(frozen=True)
+class Address:
+    scheme: str
+    host: str
+    tail: str = field(repr=False)
+    username: str | None = field(repr=False)
+    password: str | None = field(repr=False)
+
+    @classmethod
+    def parse(cls, text: str, schemes: tuple[str, ...]) -> "Address":
+        """Unlike `urlsplit`, this takes a password typed with a raw #, /, ? or @."""
+        scheme, _, rest = text.strip().partition("://")
+        if scheme.lower() not in schemes:
+            raise ValueError(f"an address must start with {', '.join(f'{s}://' for s in schemes)}")
+        login, _, place = rest.rpartition("@")
+        if login and re.match(rf"(.*@)?{_HOST}[/?]", login):
+            raise ValueError(
+                "cannot tell the password from the host; write / as %2F in a password, "
+                "and @ as %40 in a path"
+            )
+        host = re.match(_HOST, place)
+        if not host or int((host[2] or ":0")[1:]) > 65535:
+            raise ValueError("the address has no valid host and port")
+        username, colon, password = login.partition(":")
+        secret = unquote(password) if colon else None
+        return cls(scheme.lower(), host[0], place[host.end() :], unquote(username) or None, secret)
+
+    @property
+    def shown(self) -> str:
+        return f"{self.scheme}://{self.host}"
+
+    def url(self, username: str | None = None, password: str | None = None) -> str:
+        parts = (username or self.username or "", password or self.password or "")
+        login = ":".join(quote(part, safe="") for part in parts) + "@" if any(parts) else ""
+        return f"{self.scheme}://{login}{self.host}{self.tail}"
+
+
+def parse_source(text: str, folder: Path, username: str | None, password: str | None) -> Source:
+    if "://" in text:
+        address = Address.parse(text, SCHEMES)
+        if password and not (username or address.username):
+            raise ValueError("there is a password but no username")
+        return Source(address.scheme, address.shown, address.url(username, password))
+    if text.startswith(("/dev/video", "/dev/v4l/")):
+        return Source("usb", text, text)
+    path = folder / Path(text).expanduser()
+    if not path.is_file():
+        if "@" in text or re.match(r"\w+:|\d+(\.\d+){3}", text):
+            raise ValueError("no such file, and an address must start with rtsp:// or http://")
+        raise ValueError(f"{'this is a folder' if path.is_dir() else 'no such file'}: {path}")
+    return Source("file", text, str(path.resolve()))
+
+
+def redact(text: str) -> str:
+    """`text` with every address cut down to its host, for messages that we did not write."""
+    return re.sub(r"(\w+://)(.*@)?([^/?\s]*)\S*", r"\1\3", text)

@@ -1,0 +1,1 @@
+"""Shares the engine among cameras."""

@@ -1,0 +1,1 @@
+"""The main loop, which joins capture, inference, analysis and the sinks."""

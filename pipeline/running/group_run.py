@@ -1,0 +1,49 @@
+"""One group while the site runs: keeps its cameras' results on one clock."""
+
+import math
+import time
+
+from pipeline.analysis.alerts import AlertBook
+from pipeline.analysis.groups import GroupTotal
+from pipeline.config.group import Group
+from pipeline.result import Result
+from pipeline.sinks.messages import Message
+from pipeline.sinks.outputs import Outputs
+
+
+class GroupRun:
+    """Live cameras share the monotonic clock. Files are taken to start at the same moment."""
+
+    def __init__(self, name: str, group: Group, book: AlertBook, outputs: Outputs, *, live: bool):
+        self.total, self.live = GroupTotal(name, group, book), live
+        self.latest: Message | None = None
+        self._book, self._outputs = book, outputs
+        self._started, self._started_at = time.monotonic(), time.time()
+        self._reached = dict.fromkeys(self.total.zones, -math.inf)
+        self._playing = set(self.total.zones)
+
+    def on_result(self, result: Result) -> None:
+        if result.camera in self._reached:
+            self._reached[result.camera] = result.pts
+            self.total.add(self._now(result.camera), result)
+
+    def on_down(self, camera: str) -> None:
+        if camera in self._reached:
+            self.total.lose(self._now(camera), camera)
+
+    def on_ended(self, camera: str) -> None:
+        if camera in self._playing and not self.live:
+            self.total.lose(self._now(camera) + 1e-3, camera)
+            self._playing.remove(camera)
+            if not self._playing:
+                self.tick()
+                self._book.end(s for s in self._book.open if s.group == self.total.name)
+
+    def tick(self) -> None:
+        waiting_for = [self._now(camera) for camera in self._playing]
+        for reading in self.total.advance(min(waiting_for, default=max(self._reached.values()))):
+            at = time.time() if self.live else self._started_at + reading["pts"]
+            self.latest = self._outputs.group(reading, at)
+
+    def _now(self, camera: str) -> float:
+        return time.monotonic() - self._started if self.live else self._reached[camera]

@@ -1,0 +1,1 @@
+"""A drawn crowd with known ground truth: for the demo, for tests, and to train on."""

@@ -1,0 +1,34 @@
+"""Labelled stills to mix into training: `python -m pipeline.simulation.stills FOLDER`."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from pipeline.simulation.camera import Camera
+from pipeline.simulation.crowd import People, standing_places
+from pipeline.simulation.painter import Painter
+
+# The demo and the tests use small seeds, so that none of their scenes is trained on.
+FIRST_SEED = 1000
+
+
+def write_stills(folder: Path, count: int = 120) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for seed in range(FIRST_SEED, FIRST_SEED + count):
+        rng = np.random.default_rng(seed)
+        camera = Camera(rng.uniform(5, 15), rng.uniform(28, 90), rng.uniform(40, 65), (768, 512))
+        middle = camera.floor_at(np.array(camera.size) / 2)
+        half = rng.uniform(2, 7, 2)
+        floor = standing_places(middle - half, middle + half, rng.uniform(1, 5), rng)
+        floor = floor[rng.random(len(floor)) < rng.choice([0.05, 0.2, 0.5, 1])]
+        people = People(np.arange(len(floor)), floor, rng.normal(0, 0.1, floor.shape))
+        painter = Painter(camera, seed)
+        Image.fromarray(painter.paint(people)).save(folder / f"{seed}.jpg", quality=90)
+        labels = folder / f"{seed}.csv"
+        np.savetxt(labels, painter.heads(people), "%.1f", ",", header="x,y", comments="")
+
+
+if __name__ == "__main__":
+    write_stills(Path(sys.argv[1]))

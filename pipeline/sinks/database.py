@@ -1,0 +1,43 @@
+"""Opening the SQLite files of the state folder."""
+
+import sqlite3
+from pathlib import Path
+
+from ehnet.errors import InputError
+
+FORMAT_VERSION = 1
+STORAGE_ERRORS = (OSError, sqlite3.Error)
+
+
+def open_for_writing(path: Path, schema: str) -> sqlite3.Connection:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    connection = sqlite3.connect(path, timeout=2)
+    try:
+        if _version(connection, path) == 0:
+            connection.executescript(
+                f"BEGIN; {schema} PRAGMA user_version={FORMAT_VERSION}; COMMIT"
+            )
+    except Exception:
+        connection.close()
+        raise
+    return connection
+
+
+def query(path: Path, statement: str, parameters: tuple[object, ...] = ()) -> list[tuple]:
+    """The rows, of which a file that was never written has none."""
+    if not path.is_file():
+        return []
+    # Not read-only: after a crash, the first reader has to roll back the unfinished write.
+    connection = sqlite3.connect(path, timeout=2)
+    try:
+        has_tables = _version(connection, path) > 0
+        return connection.execute(statement, parameters).fetchall() if has_tables else []
+    finally:
+        connection.close()
+
+
+def _version(connection: sqlite3.Connection, path: Path) -> int:
+    version: int = connection.execute("PRAGMA user_version").fetchone()[0]
+    if version > FORMAT_VERSION:
+        raise InputError(f"{path} has format {version}, which needs a newer crowdwatch")
+    return version

@@ -1,0 +1,33 @@
+"""What must be gone from every picture that leaves the process. Counting has already happened."""
+
+import cv2
+import numpy as np
+
+from ehnet.counter import Heads
+from ehnet.images import Picture
+from pipeline.config.camera import Camera
+
+HIDDEN_GREY = (40, 40, 40)
+
+
+def protect(picture: Picture, camera: Camera, heads: Heads) -> None:
+    """In place. `picture` is at the source's size."""
+    height, width = picture.shape[:2]
+    # First, so that no blur can smear what is hidden out past its edge.
+    _hide(picture, camera)
+    if camera.blur_heads and heads.count:
+        block = max(8, max(width, height) // 64)
+        coarse = (max(1, width // block), max(1, height // block))
+        mosaic = cv2.resize(picture, coarse, interpolation=cv2.INTER_AREA)
+        mosaic = cv2.resize(mosaic, (width, height), interpolation=cv2.INTER_NEAREST)
+        mask = np.zeros((height, width), np.uint8)
+        radii = (0.6 * heads.spacing_px).clip(block).astype(int).tolist()
+        for centre, radius in zip(heads.points.astype(int).tolist(), radii, strict=True):
+            cv2.circle(mask, centre, radius, 1, -1)
+        cv2.copyTo(mosaic, mask, picture)
+
+
+def _hide(picture: Picture, camera: Camera) -> None:
+    for polygon in camera.hide:
+        corners = np.rint(np.multiply(polygon, picture.shape[1::-1])).astype(np.int32)
+        cv2.fillPoly(picture, [corners], HIDDEN_GREY)
