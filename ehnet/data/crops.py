@@ -41,10 +41,13 @@ class Pool:
         whole = self.pictures[rng.integers(len(self.pictures))]
         height, width = whole.picture.shape[:2]
         scale = np.exp(rng.uniform(*np.log(self.scale)))
-        centre = rng.uniform(0, (width, height))
-        if len(whole.heads) and rng.random() < 0.4:
+        # Past the edges, or the far crowd along the top would be seen half as often as the rest.
+        reach = 0.35 * size / scale
+        centre = rng.uniform(-reach, (width + reach, height + reach))
+        if len(whole.heads) and rng.random() < 0.55:
             # Heads near the lens are few, and would be missed if drawn by number alone.
-            weights = whole.heads[:, 2].astype(float)
+            favour_near = rng.random() < 0.45
+            weights = whole.heads[:, 2].astype(float) ** favour_near
             head = whole.heads[rng.choice(len(weights), p=weights / weights.sum())]
             if cctv and head[2] > 25 and rng.random() < 0.3:
                 scale = self.scale[1] * CLOSE_UP_ZOOM ** rng.random()

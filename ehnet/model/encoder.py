@@ -1,5 +1,7 @@
 """The encoder, cut out of a timm classifier."""
 
+from typing import Any
+
 import timm
 from torch import Tensor, nn
 
@@ -9,7 +11,7 @@ class Encoder(nn.Module):
 
     def __init__(self, name: str, levels: int, *, pretrained: bool = False) -> None:
         super().__init__()
-        model = timm.create_model(name, pretrained=pretrained)
+        model: Any = timm.create_model(name, pretrained=pretrained)
         if name.startswith("vgg"):
             stem, stages = _split_vgg(model)
         else:
@@ -30,7 +32,7 @@ class Encoder(nn.Module):
         return features
 
 
-def _split_vgg(model: nn.Module) -> tuple[list[nn.Module], list[nn.Module]]:
+def _split_vgg(model: Any) -> tuple[list[nn.Module], list[nn.Module]]:
     """Cut before each pooling layer. The first two groups, at strides 1 and 2, are the stem."""
     groups: list[list[nn.Module]] = [[]]
     for layer in model.features:

@@ -1,5 +1,7 @@
 """Convolution blocks that collapse into one convolution for inference."""
 
+from typing import Any
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -31,7 +33,8 @@ class RepConv(nn.Module):
     @torch.no_grad()
     def merged(self) -> nn.Module:
         """The equivalent block, given that both batch norms have been folded."""
-        square, point = self.square[0], self.point[0]
+        square: Any = self.square[0]
+        point: Any = self.point[0]
         square.weight += F.pad(point.weight, (1, 1, 1, 1))
         square.bias += point.bias
         return nn.Sequential(square, nn.ReLU(inplace=True))

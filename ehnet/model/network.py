@@ -25,11 +25,13 @@ class EHNet(nn.Module):
         self.point_head = nn.Conv2d(architecture.head_width, CHANNELS, 1)
         self.density_head = nn.Conv2d(architecture.widths[0], 1, 1)
         with torch.no_grad():
-            for head in (self.point_head, self.density_head):
+            for head, prior in (
+                (self.point_head, PRIOR_LOGIT),
+                (self.density_head, PRIOR_LOGIT / 2),
+            ):
+                assert head.bias is not None
                 nn.init.normal_(head.weight, std=0.01)
-                nn.init.zeros_(head.bias)
-            self.point_head.bias[:ANCHORS_PER_CELL] = PRIOR_LOGIT
-            self.density_head.bias[:] = PRIOR_LOGIT / 2
+                head.bias.zero_()[:ANCHORS_PER_CELL] = prior
 
     @classmethod
     def from_weights(cls, weights: Weights) -> "EHNet":

@@ -20,7 +20,7 @@ AVERAGE_EVERY = 8
 
 class Learner:
     def __init__(self, network: EHNet, recipe: Recipe, device: torch.device) -> None:
-        self.network = network.to(device, memory_format=torch.channels_last).train()
+        self.network = network.to(device).to(memory_format=torch.channels_last).train()
         self.device = device
         self.steps = 0
         if recipe.freeze_stem:
@@ -58,6 +58,10 @@ class Learner:
             self.average.multi_avg_fn = get_ema_multi_avg_fn(decay)
             self.average.update_parameters(self.network)
         return loss.item()
+
+    def averaged(self) -> EHNet:
+        assert isinstance(self.average.module, EHNet)
+        return self.average.module
 
     def state(self) -> dict[str, Any]:
         return {

@@ -63,7 +63,7 @@ def fit(
     def checkpoint() -> Weights:
         torch.save(learner.state() | {"spent_s": spent_s}, out / "state.partial")
         os.replace(out / "state.partial", state_path)
-        weights: Weights = learner.average.module.to_weights(0.5, recipe.credit)
+        weights = learner.averaged().to_weights(0.5, recipe.credit)
         threshold, summary = calibrate(ReferenceEngine(weights, str(device)), splits)
         log.info("step %d, %.1f min: %s", learner.steps, spent_s / 60, summary)
         weights = replace(weights, threshold=threshold)

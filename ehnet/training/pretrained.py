@@ -1,6 +1,7 @@
 """ImageNet weights for a new network's encoder. This alone downloads anything."""
 
 import os
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -40,7 +41,8 @@ def load_imagenet(encoder: Encoder, name: str, samples: Tensor) -> None:
 @torch.no_grad()
 def absorb_normalisation(encoder: Encoder) -> None:
     """Make the first layer take raw pixel values, which saves every engine a pass over them."""
-    convolution, norm = encoder.stem[0], encoder.stem[1]
+    convolution: Any = encoder.stem[0]
+    norm: Any = encoder.stem[1]
     gain = STD.mean()
     convolution.weight *= gain / STD
     if convolution.bias is not None:
@@ -53,7 +55,7 @@ def _layers(encoder: Encoder, kind: type[nn.Module]) -> list[nn.Module]:
     return [layer for layer in encoder.modules() if isinstance(layer, kind)]
 
 
-def _become_identity(norm: nn.Module, inputs: tuple[Tensor]) -> None:
+def _become_identity(norm: Any, inputs: tuple[Tensor]) -> None:
     variance, mean = torch.var_mean(inputs[0], (0, 2, 3))
     norm.running_mean.copy_(mean)
     norm.running_var.copy_(variance)

@@ -46,12 +46,15 @@ class AlertBook:
             event = self.open.pop(subject)
             self._emit(event | {"event": "ended", "pts": event["pts"] if pts is None else pts})
 
-    def acknowledge(self, alert_id: str, note: str) -> None:
-        """Does nothing to an alert that is closed, or acknowledged already."""
+    def acknowledge(self, alert_id: str, note: str) -> bool:
+        """Whether the alert is open. Only its first acknowledgement is an event."""
         for subject, event in self.open.items():
-            if event["id"] == alert_id and event["event"] == "raised":
-                self.open[subject] = event | {"event": "acknowledged", "note": note}
-                self._emit(self.open[subject])
+            if event["id"] == alert_id:
+                if event["event"] == "raised":
+                    self.open[subject] = event | {"event": "acknowledged", "note": note}
+                    self._emit(self.open[subject])
+                return True
+        return False
 
     def is_acknowledged(self, subject: Subject) -> bool:
         return subject in self.open and self.open[subject]["event"] == "acknowledged"

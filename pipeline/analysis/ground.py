@@ -34,7 +34,7 @@ class GroundPlane:
 
     def __init__(self, ground: Ground, size: tuple[int, int]) -> None:
         floor = ground.floor_map()
-        self.origin = floor.origin
+        self.origin, self.marks = floor.origin, floor.metres
         self.pose = _choose_pose(_possible_poses(floor, size), ground)
         self.pixel_to_floor = floor.matrix @ np.diag([1 / size[0], 1 / size[1], 1])
         # The ray through a head meets the floor beyond the person, by similar triangles.
@@ -54,7 +54,8 @@ def _possible_poses(floor: FloorMap, size: tuple[int, int]) -> list[Pose]:
     marks = np.column_stack([floor.metres, np.zeros(len(floor.metres))])
     seen = (floor.image - 0.5) * size / max(size)
     poses = []
-    for focal in np.geomspace(*(0.5 / np.tan(np.radians(VIEWS_DEG) / 2)), 400):
+    longest, shortest = 0.5 / np.tan(np.radians(VIEWS_DEG) / 2)
+    for focal in np.geomspace(longest, shortest, 400):
         lens, none = np.diag([focal, focal, 1]), np.zeros(4)
         _, turn, shift = cv2.solvePnP(marks, seen, lens, none, flags=cv2.SOLVEPNP_SQPNP)
         turn, shift = cv2.solvePnPRefineLM(marks, seen, lens, none, turn, shift)

@@ -19,7 +19,7 @@ class _Part(NamedTuple):
 
     since: float
     until: float
-    count: int | None = None
+    people: int | None = None
     area_m2: float | None = None
     trusted: bool = False
 
@@ -62,9 +62,9 @@ class GroupTotal:
 
     def _total(self, now: float) -> Reading:
         current = {camera: parts[0] for camera, parts in self._parts.items()}
-        missing = [name for name, p in current.items() if p.count is None or p.until < now]
+        missing = [name for name, p in current.items() if p.people is None or p.until < now]
         present = [part for name, part in current.items() if name not in missing]
-        known = sum(part.count or 0 for part in present)
+        known = sum(part.people or 0 for part in present)
         areas = [part.area_m2 for part in current.values()]
         area_m2 = sum(filter(None, areas)) if all(areas) else None
         if missing:

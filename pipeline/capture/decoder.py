@@ -9,6 +9,7 @@ MAX_REORDERING = 64
 class Decoder:
     def __init__(self, stream: VideoStream) -> None:
         self._stream = stream
+        self._is_avi = stream.container.format.name == "avi"
         self._read_at: dict[int, float] = {}
 
     def decode(self, packet: av.Packet | None, read_at: float) -> list[tuple[av.VideoFrame, float]]:
@@ -20,6 +21,9 @@ class Decoder:
         frames = self._stream.codec_context.decode(packet)
         for frame in frames:
             frame.time_base = self._stream.time_base
+            if self._is_avi:
+                # AVI holds no presentation times, and FFmpeg's guesses put B-frames out of order.
+                frame.pts = frame.dts
         return [
             (f, read_at if f.pts is None else self._read_at.pop(f.pts, read_at)) for f in frames
         ]

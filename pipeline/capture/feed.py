@@ -35,7 +35,7 @@ class Feed:
         self.duration_s: float | None = None
         self.skipped = 0
         self.connection: Connection | None = None
-        self._crashes = 0
+        self._crashes, self._deadline = 0, 0.0
         self._start()
 
     def needs_attention(self, now: float) -> bool:

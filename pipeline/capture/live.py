@@ -11,7 +11,7 @@ from av.video.stream import VideoStream
 
 from pipeline.capture.decoder import Decoder
 from pipeline.capture.link import Link
-from pipeline.capture.opening import REFUSED_LOGIN, SourceError, explain, open_video
+from pipeline.capture.opening import REFUSED_LOGIN, SourceError, demux, explain, open_video
 from pipeline.capture.protocol import Down, Position
 from pipeline.capture.timeline import Sampler, Timeline
 from pipeline.capture.upright import Upright
@@ -130,10 +130,10 @@ def _read(
     stop: threading.Event,
 ) -> None:
     try:
-        for packet in stream.container.demux():
+        for packet in demux(stream):
             if stop.is_set():
                 break
-            if packet.size and packet.stream_index == stream.index:
+            if packet is not None:
                 arrivals.put((packet, time.monotonic()))
         arrivals.put(None)
     except Exception as error:

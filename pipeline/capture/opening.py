@@ -52,6 +52,13 @@ def open_video(job: Job) -> Iterator[VideoStream]:
         yield stream
 
 
+def demux(stream: VideoStream) -> Iterator[av.Packet | None]:
+    """None stands for a packet of another track, so that the caller can stop while those flow."""
+    assert isinstance(stream.container, av.container.InputContainer)
+    for packet in stream.container.demux():
+        yield packet if packet.size and packet.stream_index == stream.index else None
+
+
 def check_size(width: int, height: int) -> None:
     if width * height > MAX_MEGAPIXELS * 1e6:
         raise SourceError(f"{width}x{height} is past the limit of {MAX_MEGAPIXELS} megapixels")

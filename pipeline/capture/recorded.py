@@ -8,7 +8,7 @@ from av.video.stream import VideoStream
 
 from pipeline.capture.decoder import Decoder
 from pipeline.capture.link import Link
-from pipeline.capture.opening import SourceError, explain, open_video
+from pipeline.capture.opening import SourceError, demux, explain, open_video
 from pipeline.capture.protocol import Ended, Position
 from pipeline.capture.timeline import Sampler, Timeline
 from pipeline.capture.upright import Upright
@@ -55,9 +55,9 @@ class _Player:
     def _frames(self) -> Iterator[tuple[av.VideoFrame, float]]:
         decoder = Decoder(self._stream)
         try:
-            for packet in self._stream.container.demux(self._stream):
+            for packet in demux(self._stream):
                 self._link.beat()
-                if not packet.size:
+                if packet is None:
                     continue
                 self._packets += 1
                 self._ends_broken = packet.is_corrupt

@@ -23,7 +23,7 @@ def ablate(
     print("| Variant | MAE | Spread | RMSE | F1 at 8 px | Spread |\n|---|---|---|---|---|---|")
     for name, runs in run_ablations(settings, data, seeds, device):
         maes, f1s = [run.mae for run in runs], [run.f1(8) for run in runs]
-        cells = (mean(maes), max(maes) - min(maes), mean(run.rmse for run in runs))
-        cells += (mean(f1s), max(f1s) - min(f1s))
+        cells = [mean(maes), max(maes) - min(maes), mean(run.rmse for run in runs)]
+        cells += [mean(f1s), max(f1s) - min(f1s)]
         print(f"| {name} | {' | '.join(f'{cell:.1f}' for cell in cells)} |", flush=True)
     return 0

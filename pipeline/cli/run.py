@@ -19,22 +19,19 @@ def run(
     redis: RedisOverride = None,
 ) -> int:
     """Count people on cameras or in files, publish the counts and raise alerts."""
+    from pipeline.cli.serving import serve
     from pipeline.config.loading import build_site, load_site
     from pipeline.config.services import EMBEDDED, redis_option
 
     redis = redis_option(redis) if redis else None
-    is_file = "://" not in target and Path(target).suffix.lower() in (".yaml", ".yml")
+    if "://" not in target and Path(target).suffix.lower() in (".yaml", ".yml"):
+        return serve(load_site(Path(target)), Path(target), redis, duration)
     with tempfile.TemporaryDirectory(prefix="crowdwatch-") as state:
-        if is_file:
-            site = load_site(Path(target))
-        else:
-            overlay = unused_overlay("camera")
-            cameras = {"camera": {"source": target, "overlay": overlay}}
-            site = build_site({"redis": EMBEDDED, "state_dir": state, "cameras": cameras}, Path())
-            log.info("this is a trial; the overlay goes to %s", overlay.parent.resolve())
-        from pipeline.cli.serving import serve
-
-        return serve(site, Path(target) if is_file else None, redis, duration)
+        overlay = unused_overlay("camera")
+        cameras = {"camera": {"source": target, "overlay": overlay}}
+        site = build_site({"redis": EMBEDDED, "state_dir": state, "cameras": cameras}, Path())
+        log.info("this is a trial; the overlay goes to %s", overlay.parent.resolve())
+        return serve(site, None, redis, duration)
 
 
 def unused_overlay(name: str) -> Path:

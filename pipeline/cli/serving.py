@@ -30,7 +30,7 @@ def serve(site: Site, path: Path | None, redis: str | None, duration_s: float | 
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: run.stop())
         signal.signal(signal.SIGHUP, lambda *_: _reload(run, path))
-        if site.web:
+        if site.web and path:
             from pipeline.web.server import serving_dashboard
 
             stack.enter_context(serving_dashboard(run, path))

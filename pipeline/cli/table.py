@@ -20,11 +20,11 @@ COLUMNS = ("camera", "state", "people", "zones", "frames/s", "latency", "")
 
 class Row(NamedTuple):
     status: Message
-    count: Message | None
+    latest: Message | None
     progress: str = ""
 
     def cells(self) -> list[str]:
-        status, count = self.status, self.count
+        status, count = self.status, self.latest
         zones = count["zones"].items() if count else ()
         return [
             status["camera"],
@@ -42,7 +42,13 @@ class Row(NamedTuple):
 
     def line(self) -> str:
         camera, state, people, zones, fps, latency, rest = self.cells()
-        parts = (self.count and f"{people} people", zones, fps and f"{fps} frames/s", latency, rest)
+        parts = (
+            self.latest and f"{people} people",
+            zones,
+            fps and f"{fps} frames/s",
+            latency,
+            rest,
+        )
         return f"{camera}: " + "; ".join(str(part) for part in (state, *parts) if part)
 
 

@@ -39,7 +39,8 @@ class CameraRun:
         self.is_over = self.has_failed = False
         self.analysed = self.skipped = 0
         self._started_at = time.time()
-        self._state, self._reason, self._since = "connecting", None, timestamp()
+        self._state, self._since = "connecting", timestamp()
+        self._reason: str | None = None
         self._down_since: float | None = time.monotonic()
         self._tallies = deque([(time.monotonic(), 0, 0)], maxlen=4)
         self._fps, self._is_overloaded = 0.0, False

@@ -71,11 +71,14 @@ class SiteRun:
         self._stopping = True
         self.inbox.wake()
 
-    def reconfigure(self, site: Site) -> None:
-        """Raises `InputError` and changes nothing if `site` cannot be applied."""
+    def check_reconfigurable(self, site: Site) -> None:
         for key in FIXED_KEYS:
             if getattr(site, key) != getattr(self.site, key):
                 raise InputError(site.origin.explain((key,), "changing this needs a restart"))
+
+    def reconfigure(self, site: Site) -> None:
+        """Raises `InputError` and changes nothing if `site` cannot be applied."""
+        self.check_reconfigurable(site)
         if (site.model, site.device) != (self.site.model, self.site.device):
             self._use(self._load_counter(site))
         self._apply(site)

@@ -51,3 +51,39 @@ class Gathering:
         sway = 0.04 * np.sin(time * self.speed + ids)[:, None]
         floor = self.places + self.outward * (away_m[:, None] + sway)
         return People(ids, floor, self.outward * 0.28 * np.sin(away_m * 4.4)[:, None])
+
+
+class Stream:
+    """Lanes of people who walk along x at a steady density, each lane at its own speed.
+
+    They leave one end of the rectangle and come in at the other, so keep both ends out of sight.
+    """
+
+    def __init__(
+        self,
+        low: tuple[float, float],
+        high: tuple[float, float],
+        density: float,
+        seed: int,
+        *,
+        speed: float = 1.2,
+        against: float = 0,
+    ) -> None:
+        """`against` is the share of the rectangle's depth in which people walk the other way."""
+        rng = np.random.default_rng(seed)
+        self.start = standing_places(np.array(low), np.array(high), density, rng)
+        self.left, self.length = low[0], high[0] - low[0]
+        depth = (self.start[:, 1] - low[1]) / (high[1] - low[1])
+        self.velocity = speed * (1 + 0.15 * np.sin(9 * depth)) * np.where(depth < against, -1, 1)
+        self.velocity *= rng.normal(1, 0.02, len(depth))
+
+    def at(self, time: float) -> People:
+        walked = self.velocity * time
+        ids = np.arange(len(walked))
+        x = self.left + (self.start[:, 0] - self.left + walked) % self.length
+        stride = np.column_stack([0.28 * np.sin(walked * 4.4 + ids), np.zeros(len(ids))])
+        return People(ids, np.column_stack([x, self.start[:, 1]]), stride)
+
+
+def standing(floor: np.ndarray) -> People:
+    return People(np.arange(len(floor)), floor, np.zeros_like(floor))

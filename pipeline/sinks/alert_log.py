@@ -69,8 +69,10 @@ class AlertLog(Sink[tuple[list[Statement], Entry | None]]):
             entry.written.set()
         return entries
 
-    def newest(self, count: int) -> list[Message]:
-        return self._read("SELECT json FROM events ORDER BY number DESC LIMIT ?", count)
+    def newest(self, alerts: int) -> list[Message]:
+        """All events of that many alerts, oldest first."""
+        ids = "SELECT id FROM events WHERE event = 'raised' ORDER BY number DESC LIMIT ?"
+        return self._read(f"SELECT json FROM events WHERE id IN ({ids}) ORDER BY number", alerts)
 
     def work(self) -> bool:
         items = self.take()

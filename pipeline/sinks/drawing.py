@@ -73,7 +73,8 @@ def draw_shapes(picture: Picture, result: Result, camera: Camera) -> None:
             picture, middle.astype(int), tip.astype(int), colour, thickness, tipLength=0.4
         )
         if totals := result.lines.get(name):
-            draw_label(picture, f"{name}: {totals['in']} in, {totals['out']} out", *start, colour)
+            text = f"{name}: {totals['in']} in, {totals['out']} out"
+            draw_label(picture, text, start[0], start[1], colour)
 
 
 def draw_overlay(picture: Picture, result: Result, camera: Camera) -> None:

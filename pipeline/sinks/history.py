@@ -45,7 +45,7 @@ class Row(NamedTuple):
     """One step of time. All but `second` are None in a gap."""
 
     second: int
-    count: float | None = None
+    count_mean: float | None = None
     count_max: int | None = None
     density: float | None = None
     peak_density: float | None = None

@@ -1,0 +1,2 @@
+def bench() -> int:
+    return 0

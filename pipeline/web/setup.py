@@ -1,0 +1,109 @@
+"""Routes for drawing a camera's zones, lines, areas and floor marks."""
+
+import hashlib
+import secrets
+import threading
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+from fastapi import APIRouter, HTTPException, Request
+from pydantic import BaseModel
+
+from ehnet.errors import InputError
+from pipeline.analysis.floor import apply
+from pipeline.analysis.ground import GroundPlane
+from pipeline.analysis.layout import Layout
+from pipeline.config.base import Problem
+from pipeline.config.editing import shapes_of, with_shapes, write_atomically
+from pipeline.config.loading import parse_site, read_site_file
+from pipeline.config.site import Site
+from pipeline.running.camera_run import CameraRun
+from pipeline.sinks.messages import Message
+from pipeline.web.context import CALL_TIMEOUT_S, OneCamera, Run
+
+router = APIRouter(prefix="/api/cameras/{name}/setup", tags=["set-up"])
+GRID_MARGIN_M = 4
+_saving = threading.Lock()
+_SALT = secrets.token_bytes(32)
+
+
+class Setup(BaseModel):
+    version: str
+    """Of the file that the shapes were read from."""
+    shapes: dict[str, Any]
+    """The camera's `ground`, `zones`, `lines`, `ignore` and `hide`, as in cameras.yaml."""
+
+
+@router.get("")
+def read(request: Request, camera: OneCamera) -> Setup:
+    path = request.app.state.config
+    content = read_site_file(path)
+    return Setup(version=_version(content), shapes=_shapes(content, path, camera.name))
+
+
+@router.post("/preview")
+def preview(request: Request, camera: OneCamera, setup: Setup) -> Message:
+    """Validates without saving. Returns the geometry in words, and a metre grid on the picture."""
+    _, _, layout = _edit(request.app.state.config, camera, setup)
+    if layout is None:
+        return {"description": [], "grid": []}
+    grid = _metre_grid(layout.ground, layout.size) if layout.ground else []
+    return {"description": layout.describe(), "grid": grid}
+
+
+@router.put("")
+def save(request: Request, run: Run, camera: OneCamera, setup: Setup) -> Setup:
+    """Validates, writes cameras.yaml and applies it."""
+    path = request.app.state.config
+    with _saving:
+        content, site, _ = _edit(path, camera, setup)
+        run.check_reconfigurable(site)
+        write_atomically(path, content)
+        run.inbox.call(partial(run.reconfigure, site)).result(CALL_TIMEOUT_S)
+    return Setup(version=_version(content), shapes=shapes_of(site.cameras[camera.name]))
+
+
+def _edit(path: Path, camera: CameraRun, setup: Setup) -> tuple[bytes, Site, Layout | None]:
+    content, name = read_site_file(path), camera.name
+    if _version(content) != setup.version:
+        raise HTTPException(409, f"{path.name} has changed meanwhile; reload this page")
+    edited = with_shapes(content, name, _shapes(content, path, name), setup.shapes)
+    site = parse_site(edited, path)
+    try:
+        size = camera.monitor.size
+        return edited, site, Layout(site.cameras[name], size) if size else None
+    except Problem as problem:
+        raise InputError(
+            site.origin.explain(("cameras", name, *problem.path), str(problem))
+        ) from None
+
+
+def _shapes(content: bytes, path: Path, name: str) -> dict[str, Any]:
+    cameras = parse_site(content, path).cameras
+    if name not in cameras:
+        raise HTTPException(409, f"this camera is no longer in {path.name}")
+    return shapes_of(cameras[name])
+
+
+def _version(content: bytes) -> str:
+    # Salted, since the file may hold passwords that a plain hash would let someone guess at.
+    return hashlib.blake2s(content, key=_SALT).hexdigest()
+
+
+def _metre_grid(ground: GroundPlane, size: tuple[int, int]) -> list[list[list[float]]]:
+    """Pieces of whole-metre lines round the marks, as pairs of fractions of the picture."""
+    around = shapely.MultiPoint(ground.marks + ground.origin).buffer(GRID_MARGIN_M)
+    left, bottom, right, top = np.rint(around.bounds)
+    xs, ys = np.arange(left, right + 1), np.arange(bottom, top + 1)
+    nodes = np.stack(np.meshgrid(xs[:100], ys[:100]), -1) - ground.origin
+    seen = (apply(ground.floor_to_pixel, nodes.reshape(-1, 2)) / size).reshape(nodes.shape)
+    pieces = np.concatenate(
+        [
+            np.stack(pair, 2).reshape(-1, 2, 2)
+            for pair in ((seen[1:], seen[:-1]), (seen[:, 1:], seen[:, :-1]))
+        ]
+    )
+    return pieces[(np.abs(pieces - 0.5) < 2).all((1, 2))].round(4).tolist()

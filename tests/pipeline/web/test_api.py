@@ -1,0 +1,174 @@
+import http.client
+import http.server
+import io
+import json
+import threading
+from urllib.parse import urlsplit
+
+import numpy as np
+import pytest
+from PIL import Image
+from prometheus_client.parser import text_string_to_metric_families
+
+from pipeline.sinks.embedded_redis import free_port
+from tests.support import scenes, wait_until
+
+RULE = {"above": 30, "for": 0.5, "clear_for": 1}
+KEY = {"Authorization": "Bearer open sesame"}
+
+
+def call(run, path, method="GET", body=None, headers=None):
+    connection = http.client.HTTPConnection(urlsplit(run.dashboard).netloc, timeout=20)
+    headers = (headers or {}) | ({"Content-Type": "application/json"} if body else {})
+    connection.request(method, path, body and json.dumps(body), headers)
+    response = connection.getresponse()
+    content = response.read()
+    connection.close()
+    is_json = response.headers.get_content_type() == "application/json"
+    return response.status, json.loads(content) if is_json else content
+
+
+def serve(handler, cleanup, port=0):
+    server = http.server.ThreadingHTTPServer(("127.0.0.1", port), handler)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    cleanup(server.server_close)
+    cleanup(server.shutdown)
+    return server
+
+
+@pytest.fixture
+def site(redis, rtsp_server, publish, start_run, clips):
+    def start(camera=None, **settings):
+        server = rtsp_server(("viewer", "hunter2"))
+        publisher = publish(clips[50], server.url("gate"))
+        source = {"source": server.url("gate"), "username": "viewer", "password": "hunter2"}
+        cameras = {
+            "gate": source | {"alerts": [RULE]} | (camera or {}),
+            "down": source | {"source": server.url("x")},
+        }
+        run = start_run({"redis": redis.url, "web": {"port": 0}, "cameras": cameras, **settings})
+        return run, publisher, wait_until(redis.alerts)[0]["id"]
+
+    return start
+
+
+def test_with_a_password_everything_but_health_needs_it_and_guessing_is_slowed(site):
+    run, _, alert = site(web={"port": 0, "password": "open sesame"})
+    assert call(run, "/healthz") == (200, {"ok": True})
+    assert call(run, "/")[0] == 303
+    paths = call(run, "/openapi.json", headers=KEY)[1]["paths"]
+    for path in paths.keys() - {"/healthz", "/signin"}:
+        concrete = path.format(name="gate", alert_id=alert, still_id="0")
+        for method in paths[path]:
+            assert call(run, concrete, method.upper())[0] == 401
+        assert "hunter2" not in str(call(run, concrete, headers=KEY))
+
+    assert {c["camera"]: c["count"] is None for c in call(run, "/api/cameras", headers=KEY)[1]} == {
+        "gate": False,
+        "down": True,
+    }
+    families = text_string_to_metric_families(call(run, "/metrics", headers=KEY)[1].decode())
+    samples = {(s.name, s.labels.get("camera")): s.value for f in families for s in f.samples}
+    assert samples["crowdwatch_people", "gate"] == pytest.approx(50, abs=4)
+    assert samples["crowdwatch_camera_up", "down"] == 0
+    assert ("crowdwatch_people", "down") not in samples
+    assert call(run, "/api/alerts/unknown/acknowledge", "POST", headers=KEY)[0] == 404
+    assert (
+        call(run, f"/api/alerts/{alert}/acknowledge", "POST", headers=KEY)[1]["event"]
+        == "acknowledged"
+    )
+
+    guesses = [call(run, "/signin", "POST", {"password": str(n)})[0] for n in range(6)]
+    assert guesses == [401] * 5 + [429]
+    assert call(run, "/api/cameras", headers=KEY)[0] == 429
+
+
+def test_another_site_in_the_browser_can_neither_read_nor_change(site, browser, redis, cleanup):
+    class Blank(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.send_header("Content-Type", "text/html")
+            self.end_headers()
+
+    run, _, alert = site()
+    page = browser.new_page()
+    page.goto(f"http://127.0.0.1:{serve(Blank, cleanup).server_port}/")
+    outcomes = page.evaluate(
+        """async ([base, alert]) => {
+            const image = Object.assign(new Image(), {src: `${base}/api/cameras/gate/picture.jpg`});
+            const change = fetch(`${base}/api/alerts/${alert}/acknowledge`, {method: "POST", mode: "no-cors"});
+            const all = await Promise.allSettled([fetch(`${base}/api/cameras`), image.decode(), change]);
+            return all.map((outcome) => outcome.status);
+        }""",
+        [run.dashboard, alert],
+    )
+    assert outcomes == ["rejected"] * 3
+    assert call(run, "/api/alerts")[1][0]["event"] == "raised"
+    assert call(run, "/api/cameras", headers={"Host": "rebound.example"})[0] == 403
+
+
+def test_hidden_areas_are_in_no_picture_but_their_people_are_counted(site, redis, tmp_path):
+    hide = [[[0, 0.3], [0.5, 0.3], [0.5, 1], [0, 1]]]
+    run, _, alert = site({"hide": hide, "overlay": "gate.mp4"})
+    assert redis.wait_for_counts("gate")["count"] == pytest.approx(50, abs=4)
+    still = call(run, "/api/cameras/gate/stills", "POST")[1]
+    paths = ["/api/cameras/gate/picture.jpg", f"/api/cameras/gate/stills/{still['id']}.jpg"]
+    paths.append(wait_until(lambda: call(run, "/api/alerts")[1][0]["snapshot"]))
+    pictures = [np.asarray(Image.open(io.BytesIO(call(run, path)[1]))) for path in paths]
+
+    setup = call(run, "/api/cameras/gate/setup")[1]
+    before = run.config.read_text()
+    for shapes in (
+        {"zones": {"a": {"polygon": [[0, 0], [9, 9], [0, 1]]}}},
+        {"source": "/dev/video0"},
+    ):
+        assert call(run, "/api/cameras/gate/setup", "PUT", setup | {"shapes": shapes})[0] == 422
+    assert call(run, "/api/cameras/gate/setup", "PUT", setup | {"version": "old"})[0] == 409
+    assert run.config.read_text() == before
+
+    run.stop()
+    for video in (next(tmp_path.glob("gate-*.mp4")), tmp_path / "state" / "clips" / f"{alert}.mp4"):
+        pictures += [picture for _, picture in scenes.decode(video)]
+    for picture in pictures:
+        hidden, shown = picture[115:, :310, 0], picture[115:, 330:, 0]
+        assert (np.abs(hidden.astype(int) - 40) < 12).mean() > 0.96
+        assert (np.abs(shown.astype(int) - 40) < 12).mean() < 0.3
+
+
+def test_a_webhook_gets_each_event_once_also_those_from_while_it_was_down(
+    site, redis, clips, cleanup
+):
+    received, port = [], free_port()
+
+    class Receiver(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            received.append((self.path, body["message"]))
+            self.send_response(200)
+            self.end_headers()
+
+    notify = {
+        "ops": {"url": f"json://127.0.0.1:{port}/t0ken", "format": "json"},
+        "people": {"url": f"json://127.0.0.1:{port}/text"},
+        "boss": {"url": f"json://127.0.0.1:{port}/boss", "min_severity": "critical"},
+    }
+    run, publisher, alert = site(notify=notify, offline_alert_s=600)
+    wait_until(lambda: "the notification 'ops'" in str(call(run, "/api/faults")))
+    assert call(run, "/healthz")[0] == 200
+    run.kill()
+    run.start()
+    redis.wait_for_counts("gate")
+    serve(Receiver, cleanup, port)
+    publisher.clip = clips[5]
+    wait_until(lambda: len(received) == 4)
+    run.stop()
+    events = [json.loads(text) for path, text in received if path == "/t0ken"]
+    assert [(event["id"], event["event"]) for event in events] == [
+        (alert, "raised"),
+        (alert, "cleared"),
+    ]
+    assert next(text for path, text in received if path == "/text").startswith(
+        "WARNING raised: gate: count"
+    )
+    assert len(received) == 4
+    assert "t0ken" not in run.log + str(redis.messages)
