@@ -1,6 +1,6 @@
 # The recipe of the shipped weights. docs/training.md lists the keys and the data.
 preset: fast
-minutes: 122
+minutes: 114
 learning_rate: 1.5e-3
 encoder_learning_rate: 7e-4
 data:
@@ -8,7 +8,7 @@ data:
     share: 0.47
     scale: [0.7, 1.4]
   - path: shanghaitech/part_B/train_data
-    share: 0.46
+    share: 0.45
     scale: [0.55, 1.4]
   - path: empty                  # photographs with nobody in them
     nobody: true
@@ -17,7 +17,7 @@ data:
     scale: [0.4, 2.0]
     validate_every: 0
   - path: simulated              # python -m pipeline.simulation.stills data/simulated
-    share: 0.025
+    share: 0.035
     scale: [0.5, 1.4]
     validate_every: 0
 credit: >-

@@ -17,9 +17,9 @@ def load(
 ) -> "Counter":
     """A counter for a preset or a .safetensors file, on `auto`, `cpu`, `cuda` or `cuda:N`.
 
-    By default each picture gets the whole CPU. With `parallel`, each gets a part of it, which gives
-    more pictures a second if `counter.concurrency` threads call it at once. `fp32` runs plain
-    PyTorch in place of a tuned engine, as a reference.
+    By default each picture gets the whole CPU, or the first GPU. With `parallel`, each gets a part
+    of the CPU, or any GPU, which gives more pictures a second if `counter.concurrency` threads call
+    at once. `fp32` runs plain PyTorch in place of a tuned engine, as a reference.
     """
     from ehnet.counter import Counter
     from ehnet.engines import open_engine

@@ -10,8 +10,8 @@ from ehnet.anchors import Floats
 from ehnet.engines import Engine
 from ehnet.errors import InputError
 from ehnet.images import Picture, read_image, to_picture
+from ehnet.pyramid import scan_levels
 from ehnet.selection import select_heads
-from ehnet.tiling import scan
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,7 @@ class Counter:
         return Heads(rows[:, :2].clip(0, limit), rows[:, 2], rows[:, 3])
 
     def candidates(self, picture: Picture) -> Floats:
-        return scan(picture, self.engine)
+        return scan_levels(picture, self.engine)
 
 
 def _as_picture(image: str | Path | Image.Image | Picture) -> Picture:

@@ -18,6 +18,11 @@ GRID_PX = 32
 def scan(picture: Picture, engine: Callable[[Picture], Floats]) -> Floats:
     """The candidates of a picture of any size. Each place belongs to exactly one tile."""
     height, width = picture.shape[:2]
+    if min(height, width) < GRID_PX:
+        # Pooling needs one whole cell of the coarsest layer.
+        padding = [(0, max(0, GRID_PX - side)) for side in (height, width)]
+        found = scan(np.pad(picture, [*padding, (0, 0)]), engine)
+        return found[(found[:, :2] < (width, height)).all(1)]
     if height * width <= TILE_PIXELS:
         return engine(np.ascontiguousarray(picture))
     parts = []

@@ -32,15 +32,17 @@ def read_examples(folder: Path, *, nobody: bool = False) -> list[Example]:
     examples = []
     for image in images:
         if path := published[image]:
-            points, size = benchmarks.read_label(path), None
+            # Some published files have a stray point, which everyone's figures include.
+            points, size, strays = benchmarks.read_label(path), None, 0.3
         elif label := labels.get(image):
-            points, size, path = np.array(label.points, np.float32), label.size, label.file
+            points, size, strays = np.array(label.points, np.float32), label.size, 0
+            path = label.file
         else:
             raise InputError(
                 f"{image} has no label. If nobody is in it, give it an empty {image.stem}.csv"
             )
         examples.append(Example(image, points.reshape(-1, 2)))
-        if problem := _mismatch(examples[-1].points, size, image_size(image)):
+        if problem := _mismatch(examples[-1].points, size, image_size(image), strays):
             raise InputError(f"{path} does not match {image}: {problem}")
     return examples
 
@@ -97,7 +99,9 @@ def _plain(name: str) -> str:
     return unicodedata.normalize("NFC", name).lower()
 
 
-def _mismatch(points: Floats, stated: tuple[int, int] | None, size: tuple[int, int]) -> str | None:
+def _mismatch(
+    points: Floats, stated: tuple[int, int] | None, size: tuple[int, int], strays: float
+) -> str | None:
     actual = f"{size[0]}x{size[1]}"
     if stated and stated != size:
         return f"it is for a picture of {stated[0]}x{stated[1]}, not {actual}"
@@ -105,9 +109,9 @@ def _mismatch(points: Floats, stated: tuple[int, int] | None, size: tuple[int, i
         return "a point is not a number"
     if len(points) and points.max() <= 1:
         return "the points look like fractions; give pixels"
-    # Published labels put the odd point just past the edge.
+    # A head that the edge cuts off may be marked just past it.
     slack = 0.02 * max(size)
     outside = ((points < -slack) | (points > np.add(size, slack))).any(1).sum()
-    if outside > 0.01 * len(points):
+    if outside > strays * len(points):
         return f"{outside} of {len(points)} points lie outside its {actual} pixels"
     return None

@@ -57,7 +57,10 @@ def open_engine(
     from ehnet.engines.cuda import CudaEngine
     from ehnet.engines.streams import Gpu
 
-    return CudaEngine(weights, Gpu(device))
+    every = [f"cuda:{n}" for n in range(_count_gpus())]
+    return CudaEngine(
+        weights, [Gpu(name) for name in (every if parallel and device == "cuda" else [device])]
+    )
 
 
 def _count_gpus() -> int:

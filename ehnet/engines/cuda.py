@@ -22,24 +22,25 @@ BATCH_BYTES = 8 * 1920 * 1088 * 3
 
 
 class CudaEngine:
-    concurrency = 8 * LANES
-
-    def __init__(self, weights: Weights, gpu: Gpu) -> None:
-        network = EHNet.from_weights(weights).fused().to(gpu.device, torch.float16)
-        compute, launching = gpu.stream(), threading.Lock()
-        lanes = [_Lane(network, gpu, compute, launching) for _ in range(LANES)]
-        # The weights were copied on the default stream, which ours do not wait for.
-        gpu.synchronize()
+    def __init__(self, weights: Weights, gpus: list[Gpu]) -> None:
+        lanes = []
+        for gpu in gpus:
+            network = EHNet.from_weights(weights).fused().to(gpu.device, torch.float16)
+            compute, launching = gpu.stream(), threading.Lock()
+            lanes += [_Lane(network, gpu, compute, launching) for _ in range(LANES)]
+            # The weights were copied on the default stream, which ours do not wait for.
+            gpu.synchronize()
         self._batcher = Batcher(lanes, BATCH_BYTES)
+        self.concurrency = 8 * len(lanes)
         self.threshold = weights.threshold
-        self.description = f"{gpu.name}, PyTorch fp16"
+        self.description = f"{', '.join(gpu.name for gpu in gpus)}, PyTorch fp16"
 
     def __call__(self, picture: Picture) -> Floats:
         return self._batcher(picture)
 
 
 class _Lane:
-    """The buffers and copy streams of one batch in flight. All lanes share the compute stream."""
+    """The buffers and copy streams of one batch in flight. A GPU's lanes share one for compute."""
 
     def __init__(self, network: EHNet, gpu: Gpu, compute: Stream, launching: threading.Lock):
         self._network, self._gpu = network, gpu

@@ -10,6 +10,7 @@ ALIKE = 0.5
 TRUSTED_AFTER_S, FORGOTTEN_AFTER_S = 1.5, 30
 ADAPT_S = 20
 MIN_LANDMARKS = 12
+BARE = 0.45
 COVERED_SHARE, MOVED_SHARE = 0.6, 0.75
 
 
@@ -32,17 +33,18 @@ class Scenery:
         products = np.einsum("ij,ij->i", self._edges, view.edges) / BLOCK**2
         alike = products > ALIKE * detail * view.detail + 1e-6
         light = float(view.brightness.mean())
-        # Dimmer light lowers all detail without hiding anything.
-        faded = view.detail < 0.25 * detail * min(1, light / self._light)
         known = (self._steady_s >= TRUSTED_AFTER_S) & (detail > MIN_DETAIL)
         landmarks = known & ~occupied
         if landmarks.sum() >= max(MIN_LANDMARKS, 0.3 * known.sum()):
-            # A cover hides detail; a new view has detail of its own.
-            is_bare = (view.detail > MIN_DETAIL).sum() < 0.5 * known.sum()
-            if is_bare and (faded & ~alike)[landmarks].mean() > COVERED_SHARE:
+            lost = (~alike)[landmarks].mean()
+            # A cover takes detail away, where a new view has its own. So does dimmer light.
+            level = 0.5 * np.median(detail[landmarks])
+            had = (detail[~occupied] > level).sum()
+            has = (view.detail[~occupied] > level * min(1, light / self._light)).sum()
+            if lost > COVERED_SHARE and has < BARE * had:
                 self._verdict = "covered"
             else:
-                self._verdict = "moved" if (~alike)[landmarks].mean() > MOVED_SHARE else None
+                self._verdict = "moved" if lost > MOVED_SHARE else None
         elif self._verdict == "covered":
             self._verdict = None
         if self._verdict is None:

@@ -1,6 +1,7 @@
 """The capture process. Its job comes over the socket, so no password is among its arguments."""
 
 import contextlib
+import os
 import sys
 from multiprocessing.connection import Connection
 
@@ -19,6 +20,8 @@ def main(parent: int, socket_fd: int, memory_fd: int) -> None:
         # Exiting with slots unread would reset the socket before the last message is taken.
         link.sleep(float("inf"))
     else:
+        # With too many cameras, decoders at full priority would leave no time to count anything.
+        os.nice(8)
         LiveCamera(link).follow()
 
 

@@ -21,7 +21,7 @@ class Camera(Section):
     username: str | None = Field(None, repr=False)
     password: str | None = Field(None, repr=False)
     transport: Literal["tcp", "udp"] = "tcp"
-    fps: float | Literal["all"] = 5
+    fps: float | Literal["all"] = 5.0
     realtime: bool = False
     overlay: LocalPath | None = None
     caption: Name | None = None
@@ -68,7 +68,7 @@ class Camera(Section):
     def has_area(self, zone: str | None) -> bool:
         return zone is not None and bool(self.ground or self.zones[zone].area_m2)
 
-    @field_validator("fps", mode="plain")
+    @field_validator("fps", mode="before")
     @classmethod
     def _rate_or_all(cls, value: Any) -> float | str:
         if str(value).lower() == "all":

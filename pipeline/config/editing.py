@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -31,8 +32,7 @@ def with_shapes(content: bytes, camera: str, old: dict[str, Any], new: dict[str,
     try:
         text = content.decode("utf-8-sig").replace("\r\n", "\n")
         _, indent, offset = load_yaml_guess_indent(text, yaml=YAML())
-        keys = [len(line) - len(line.lstrip()) for line in text.splitlines() if line.endswith(":")]
-        step = min(filter(None, keys), default=2)
+        step = min(map(len, re.findall(r"^( +)[^\s#-]", text, re.MULTILINE)), default=2)
         is_flush = offset == 0
         yaml.indent(step, 2 if is_flush else max(indent or 0, step + 2), 0 if is_flush else step)
         document = yaml.load(text)

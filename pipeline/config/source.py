@@ -77,4 +77,4 @@ def parse_source(text: str, folder: Path, username: str | None, password: str | 
 
 def redact(text: str) -> str:
     """`text` with every address cut down to its host, for messages that we did not write."""
-    return re.sub(r"(\w+://)(.*@)?([^/?\s]*)\S*", r"\1\3", text)
+    return re.sub(r"(\w\w+://?)(.*@)?([^/?\s]*)\S*", r"\1\3", text)

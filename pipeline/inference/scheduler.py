@@ -44,7 +44,7 @@ class Scheduler(Generic[Answer]):
         self, work: Callable[[Frame], Answer], concurrency: int, wake: Callable[[], None]
     ) -> None:
         self.work, self.concurrency, self._wake = work, concurrency, wake
-        self._pool = ThreadPoolExecutor(64, "inference")
+        self._pool = ThreadPoolExecutor(256, "inference")
         self._lines: dict[str, _Line[Answer]] = {}
         self._running: list[Future[Answer]] = []
         self._sent_at = 0.0

@@ -39,3 +39,26 @@ class Camera:
 
     def _tilt(self) -> tuple[float, float]:
         return math.cos(math.radians(self.tilt_deg)), math.sin(math.radians(self.tilt_deg))
+
+
+def floor_rectangle(
+    camera: Camera, centre: tuple[float, float], size_m: tuple[float, float]
+) -> dict[str, list]:
+    """Its corners as a `ground` section. `image` alone serves as a zone's polygon."""
+    metres = centre + np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * size_m / 2
+    image = camera.project(metres)[:, :2] / camera.size
+    return {"image": image.round(4).tolist(), "metres": metres.tolist()}
+
+
+def framing(
+    height_m: float, tilt_deg: float, size_m: tuple[float, float], size: tuple[int, int]
+) -> tuple[Camera, tuple[float, float]]:
+    """A camera zoomed to a rectangle of floor and the people on it, and that rectangle's middle."""
+    centre = (0, max(height_m - 1, 3.6) / math.tan(math.radians(tilt_deg)))
+    corners = centre + np.array([[-1, -1], [1, 1], [1, -1]]) * size_m / 2
+    for view_deg in range(25, 135, 2):
+        camera = Camera(height_m, tilt_deg, view_deg, size)
+        seen = np.array([camera.project(corners, z)[:, :2] / size for z in (0, 2)])
+        if np.abs(seen - 0.5).max() < 0.46:
+            break
+    return camera, centre

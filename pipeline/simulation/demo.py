@@ -2,9 +2,7 @@
 
 from typing import Any
 
-import numpy as np
-
-from pipeline.simulation.camera import Camera
+from pipeline.simulation.camera import Camera, floor_rectangle
 from pipeline.simulation.crowd import Gathering
 
 SECONDS, RATE = 60, 5
@@ -14,15 +12,6 @@ CENTRE = (0, 10.5)
 
 def crowd() -> Gathering:
     return Gathering(340, CENTRE, SECONDS, seed=1)
-
-
-def floor_rectangle(
-    camera: Camera, centre: tuple[float, float], size_m: tuple[float, float]
-) -> Any:
-    """Its corners as a `ground` section. `image` alone serves as a zone's polygon."""
-    metres = centre + np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * size_m / 2
-    image = camera.project(metres)[:, :2] / camera.size
-    return {"image": image.round(4).tolist(), "metres": metres.tolist()}
 
 
 def camera_settings() -> dict[str, Any]:

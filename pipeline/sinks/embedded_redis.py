@@ -34,10 +34,14 @@ def wait_for_port(port: int, timeout_s: float = 10) -> None:
             time.sleep(0.02)
 
 
+def find_server() -> str | None:
+    return shutil.which("redis-server") or shutil.which("valkey-server")
+
+
 @contextmanager
 def embedded_redis() -> Iterator[str]:
     """Yields its URL."""
-    program = shutil.which("redis-server") or shutil.which("valkey-server")
+    program = find_server()
     with _real_server(program) if program else _stand_in() as port:
         url = f"redis://{HOST}:{port}/0"
         log.info("embedded Redis (%s) at %s", program or "fakeredis", url)

@@ -113,9 +113,10 @@ class History(Sink[Sample]):
         cutoff = (
             "SELECT second FROM counts WHERE series = ?1 ORDER BY second DESC LIMIT 1 OFFSET ?2"
         )
+        numbers = connection.execute("SELECT number FROM series").fetchall()
         connection.executemany(
             f"DELETE FROM counts WHERE series = ?1 AND second <= ({cutoff})",
-            [(number, round(self.days * 86400)) for number in self._numbers.values()],
+            [(number, round(self.days * 86400)) for (number,) in numbers],
         )
 
 

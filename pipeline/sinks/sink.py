@@ -68,7 +68,7 @@ class Sink(Generic[Item]):
 
     def _run(self) -> None:
         if self.background and sys.platform == "linux":
-            os.nice(10)
+            os.nice(15)
         is_last = False
         while not is_last:
             self._wake.clear()

@@ -113,7 +113,8 @@ def test_weights_that_give_nan_or_are_damaged_fail_and_never_count_zero(redis, c
 def test_a_wall_clock_that_jumps_changes_no_dwell_time(redis, surge, start_run):
     jumping = (
         "import itertools, time; from pipeline.cli import main; real = time.time;"
-        "jumps = itertools.cycle([0, 86400, -3600]); time.time = lambda: real() + next(jumps); main()"
+        "jumps = itertools.cycle([0, 86400, -3600]);"
+        "time.time = lambda: real() + next(jumps); main()"
     )
     settings = {"redis": redis.url, "cameras": {"a": {"source": str(surge), "alerts": [RULE]}}}
     assert start_run(settings, command=[sys.executable, "-c", jumping]).process.wait(60) == 0

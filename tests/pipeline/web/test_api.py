@@ -96,8 +96,10 @@ def test_another_site_in_the_browser_can_neither_read_nor_change(site, browser, 
     outcomes = page.evaluate(
         """async ([base, alert]) => {
             const image = Object.assign(new Image(), {src: `${base}/api/cameras/gate/picture.jpg`});
-            const change = fetch(`${base}/api/alerts/${alert}/acknowledge`, {method: "POST", mode: "no-cors"});
-            const all = await Promise.allSettled([fetch(`${base}/api/cameras`), image.decode(), change]);
+            const change = fetch(`${base}/api/alerts/${alert}/acknowledge`,
+                {method: "POST", mode: "no-cors"});
+            const all = await Promise.allSettled(
+                [fetch(`${base}/api/cameras`), image.decode(), change]);
             return all.map((outcome) => outcome.status);
         }""",
         [run.dashboard, alert],

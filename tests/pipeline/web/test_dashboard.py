@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from ehnet.data.labels import read_examples
-from pipeline.simulation.demo import floor_rectangle
+from pipeline.simulation.camera import floor_rectangle
 from tests.support import scenes, wait_until
 
 NAME = "<b>gate & 1"

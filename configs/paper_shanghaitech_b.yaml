@@ -1,0 +1,13 @@
+# The paper's recipe, on ShanghaiTech Part B.
+preset: paper
+minutes: 60
+optimiser: adam
+learning_rate: 1e-4
+encoder_learning_rate: 1e-4
+weight_decay: 0
+freeze_stem: false
+cctv: false                      # flips and crops only
+final_crop_px: 256
+data:
+  - path: shanghaitech/part_B/train_data
+    scale: [1, 1]

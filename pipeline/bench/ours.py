@@ -1,0 +1,96 @@
+"""Times the real `crowdwatch run` from outside, by what arrives from Redis."""
+
+import contextlib
+import json
+import subprocess
+import tempfile
+import time
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psutil
+
+from ehnet.errors import InferenceError
+from pipeline.sinks.messages import PREFIX, Message
+from pipeline.sinks.redis_sink import connect
+from pipeline.tether import python_module, tethered
+
+STARTING_S = 60
+
+
+@dataclass(frozen=True)
+class Measured:
+    rates: list[float]
+    """Frames a second, for each camera."""
+    p50_ms: float
+    p95_ms: float
+    memory_mb: float
+    """PSS of all our processes, or RSS where the system has no PSS."""
+    first_count_s: float
+    counts: list[int]
+    """The first camera's."""
+
+    @property
+    def fps(self) -> float:
+        return sum(self.rates)
+
+
+def measure(settings: dict[str, Any], seconds: float, settle_s: float = 0.5) -> Measured:
+    """Runs a site until its files end or `seconds` are measured, once every camera has settled."""
+    heard: dict[str, list[tuple[float, Message]]] = defaultdict(list)
+    subscription: Any = connect(settings["redis"]).pubsub(ignore_subscribe_messages=True)
+    subscription.psubscribe(f"{PREFIX}:counts:*")
+    with tempfile.TemporaryDirectory() as folder, Path(folder, "log").open("w+") as log:
+        config = Path(folder, "cameras.yaml")
+        config.write_text(json.dumps(settings, ensure_ascii=False))
+        started, memory_mb = time.monotonic(), 0.0
+        process = subprocess.Popen(
+            tethered(*python_module("pipeline"), "run", str(config)), stderr=log
+        )
+        settled = started + STARTING_S
+        try:
+            while time.monotonic() < settled + seconds:
+                if item := subscription.get_message(timeout=0.2):
+                    message = json.loads(item["data"])
+                    heard[message["camera"]].append((time.monotonic(), message))
+                elif process.poll() is not None:
+                    break
+                if len(heard) == len(settings["cameras"]):
+                    settled = min(settled, time.monotonic() + settle_s)
+                if not memory_mb and time.monotonic() > settled:
+                    memory_mb = pss_mb(process.pid)
+            memory_mb = max(memory_mb, pss_mb(process.pid))
+        finally:
+            process.terminate()
+            process.wait()
+            subscription.close()
+        if process.returncode or not heard:
+            log.seek(0)
+            raise InferenceError(f"the benchmark's run failed:\n{log.read()[-2000:]}")
+    ended = max(items[-1][0] for items in heard.values())
+    if ended <= settled:
+        settled = min(items[0][0] for items in heard.values())
+    timed = [[m for at, m in heard[name] if at > settled] for name in settings["cameras"]]
+    latencies = [message["latency_ms"] for messages in timed for message in messages]
+    p50, p95 = np.percentile(latencies or [np.nan], (50, 95))
+    return Measured(
+        [len(messages) / max(ended - settled, 1e-9) for messages in timed],
+        float(p50),
+        float(p95),
+        memory_mb,
+        min(items[0][0] for items in heard.values() if items) - started,
+        [message["count"] for _, message in heard[next(iter(settings["cameras"]))]],
+    )
+
+
+def pss_mb(pid: int) -> float:
+    total = 0
+    with contextlib.suppress(psutil.Error):
+        parent = psutil.Process(pid)
+        for process in (parent, *parent.children(recursive=True)):
+            memory = process.memory_full_info()
+            total += getattr(memory, "pss", memory.rss)
+    return total / 1e6

@@ -1,0 +1,34 @@
+"""Runs a camera's analysis on pictures in memory, for tests and measurements."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ehnet.counter import Heads
+from ehnet.images import Picture
+from pipeline.analysis.alerts import AlertBook, Event
+from pipeline.analysis.monitor import Monitor
+from pipeline.analysis.view import View, take_view
+from pipeline.config.loading import build_site
+from pipeline.result import Frame, Result
+
+NEVER_OPENED = "rtsp://127.0.0.1/trial"
+
+
+def exact_heads(points: np.ndarray, spacing_px: float = 40) -> Heads:
+    ones = np.ones(len(points), np.float32)
+    return Heads(points.astype(np.float32).reshape(-1, 2), ones, ones * np.float32(spacing_px))
+
+
+class Trial:
+    def __init__(self, **settings: Any) -> None:
+        """`settings` are a camera's keys in cameras.yaml."""
+        site = build_site({"cameras": {"trial": {"source": NEVER_OPENED, **settings}}}, Path())
+        self.events: list[Event] = []
+        self.book = AlertBook(self.events.append)
+        self.monitor = Monitor("trial", site.cameras["trial"], self.book)
+
+    def see(self, time: float, picture: Picture, heads: Heads, view: View | None = None) -> Result:
+        frame = Frame("trial", 0, time, 0, 0, picture)
+        return self.monitor.observe(frame, heads, view or take_view(picture))

@@ -1,0 +1,42 @@
+import collections
+import random
+import time
+
+from pipeline.capture.protocol import Ended
+from pipeline.inference.scheduler import Scheduler
+from pipeline.result import Frame
+from tests.support import wait_until
+
+
+def frame(camera, index, released=None):
+    return Frame(camera, index, 0, 0, 0, None, lambda: released.append(index))
+
+
+def test_files_lose_nothing_and_keep_their_order_however_the_work_finishes():
+    rng, done = random.Random(0), collections.defaultdict(list)
+
+    def work(frame):
+        time.sleep(rng.random() / 200)
+        return frame.camera, frame.index
+
+    scheduler = Scheduler(work, 6, lambda: None)
+    for camera in "abc":
+        for delivery in [*(frame(camera, n) for n in range(20)), Ended()]:
+            scheduler.add(camera, delivery, live=False)
+    while sum(map(len, done.values())) < 63:
+        scheduler.dispatch()
+        for camera, _, answer in scheduler.finished(lambda _: False):
+            done[camera].append(answer)
+    assert done == {camera: [*((camera, n) for n in range(20)), None] for camera in "abc"}
+
+
+def test_overloaded_live_cameras_take_turns_with_their_newest_frames():
+    scheduler, served, released = Scheduler(lambda frame: frame.index, 1, lambda: None), [], []
+    for index in range(9):
+        for camera in "abc":
+            scheduler.add(camera, frame(camera, index, released), live=True)
+        scheduler.dispatch()
+        ((camera, _, answer),) = wait_until(lambda: list(scheduler.finished(lambda _: False)))
+        served.append((camera, answer))
+    assert served == list(zip("abc" * 3, range(9), strict=True))
+    assert len(released) == sum(map(scheduler.take_skipped, "abc")) == 16
