@@ -70,8 +70,8 @@ class Monitor:
         self._pts = frame.pts
         if self.size != frame.size:
             self._lay_out(frame.size)
-        fault = self.health.check(frame.pts, view, detected.points, fits=self.problem is None)
         heads = self.layout.without_ignored(detected) if self.layout else detected
+        fault = self.health.check(frame.pts, view, heads.points, fits=self.problem is None)
         stamp = (frame.camera, frame.index, frame.pts, frame.captured_at, frame.read_at)
         result = Result(*stamp, heads, detected, fault, valid_s=valid_s)
         if fault in BLINDING or self._interval_s > valid_s:

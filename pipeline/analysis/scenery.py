@@ -11,6 +11,8 @@ TRUSTED_AFTER_S, FORGOTTEN_AFTER_S = 1.5, 30
 ADAPT_S = 20
 MIN_LANDMARKS = 12
 BARE = 0.45
+CROWDED = 0.25
+"""With people in this share of the blocks, the camera can see, whatever stands behind them."""
 COVERED_SHARE, MOVED_SHARE = 0.6, 0.75
 
 
@@ -41,7 +43,7 @@ class Scenery:
             level = 0.5 * np.median(detail[landmarks])
             had = (detail[~occupied] > level).sum()
             has = (view.detail[~occupied] > level * min(1, light / self._light)).sum()
-            if lost > COVERED_SHARE and has < BARE * had:
+            if lost > COVERED_SHARE and has < BARE * had and occupied.mean() < CROWDED:
                 self._verdict = "covered"
             else:
                 self._verdict = "moved" if lost > MOVED_SHARE else None

@@ -47,7 +47,9 @@ def open_video(job: Job) -> Iterator[VideoStream]:
         check_size(stream.codec_context.width, stream.codec_context.height)
         if job.kind.startswith("http") and container.duration:
             raise SourceError("this is a recording and not a live stream; download it first")
-        stream.codec_context.thread_count = job.threads
+        # Each further thread holds back a frame, which only very large live pictures are worth.
+        is_large = stream.codec_context.width * stream.codec_context.height > 3e6
+        stream.codec_context.thread_count = job.threads if job.kind == "file" or is_large else 1
         stream.codec_context.thread_type = "AUTO"
         yield stream
 

@@ -1,5 +1,6 @@
 """The `crowdwatch` command. Each module imports what it needs only when it runs."""
 
+import io
 import logging
 import sys
 
@@ -38,6 +39,8 @@ for command in (
 
 def main() -> None:
     set_up_logging()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     log = logging.getLogger(__name__)
     try:
         sys.exit(app(sys.argv[1:] or ["--help"], "crowdwatch", standalone_mode=False))

@@ -76,6 +76,6 @@ def _sum_up(run: SiteRun, seconds: float) -> int:
         if overlay and frames and not run.outputs.faults(name):
             where = overlay.with_stem(f"{overlay.stem}-*") if camera.camera.source.live else overlay
             log.info("%s: the overlay is in %s", name, where)
-    if any(camera.monitor.problem for camera in run.cameras.values()):
+    if run.ran_out and any(camera.never_fitted for camera in run.cameras.values()):
         return 2
     return int(any(c.has_failed for c in run.cameras.values()) or bool(run.outputs.lost_overlays()))

@@ -57,6 +57,8 @@ def parse(content: bytes, file: str) -> tuple[Any, Origin]:
         # PyYAML quotes what it stumbled on, which may be part of a password.
         problem = re.sub(r"""\s*['"].*['"]""", "", error.problem or "")
         hint = "indent with spaces, not tabs" if r"'\t'" in str(error.problem) else QUOTE_IT
+        if "\N{NO-BREAK SPACE}" in ((mark and mark.buffer) or ""):
+            hint = "the file has no-break spaces, as text copied from a web page does; retype them"
         line = mark.line + 1 if mark else 1
         raise InputError(f"{file}:{line}: not valid YAML ({problem}); {hint}") from None
     except yaml.YAMLError:

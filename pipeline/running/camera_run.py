@@ -36,7 +36,7 @@ class CameraRun:
         self.count: Message | None = None
         """The newest count message, for as long as it stands."""
         self.result: Result | None = None
-        self.is_over = self.has_failed = False
+        self.is_over = self.has_failed = self._has_counted = False
         self.analysed = self.skipped = 0
         self._started_at = time.time()
         self._state, self._since = "connecting", timestamp()
@@ -49,6 +49,10 @@ class CameraRun:
     @property
     def camera(self) -> Camera:
         return self.monitor.camera
+
+    @property
+    def never_fitted(self) -> bool:
+        return self.monitor.problem is not None and not self._has_counted
 
     def on_frame(self, frame: Frame, heads: Heads, view: View) -> Result:
         self.result = result = self.monitor.observe(frame, heads, view)
@@ -64,7 +68,7 @@ class CameraRun:
         count = self._outputs.result(result, frame.picture, self.camera, at)
         if count is None:
             self._withdraw_count()
-        self.count = count
+        self.count, self._has_counted = count, self._has_counted or count is not None
         return result
 
     def on_down(self, reason: str) -> None:
@@ -75,14 +79,23 @@ class CameraRun:
 
     def on_ended(self, ended: Ended) -> None:
         """A file is over, or the camera is being stopped. A live camera's alerts stay open."""
+        reason = self._about_source(ended.reason) if ended.reason else None
+        self._finish(reason, failed=ended.failed)
+
+    def on_failure(self, reason: str) -> None:
+        """Counting itself has broken down."""
+        if not self.is_over:
+            self._withdraw_count()
+            self._finish(reason, failed=True)
+
+    def _finish(self, reason: str | None, *, failed: bool) -> None:
         self.feed.close()
         if not self.camera.source.live:
             pts = self.result.pts if self.result else None
             self._book.end((s for s in self._book.open if s.camera == self.name), pts)
         self._outputs.end_camera(self.name)
-        self.is_over, self.has_failed = True, ended.failed
-        reason = self._about_source(ended.reason) if ended.reason else None
-        self._set_state("offline" if ended.failed else "ended", reason)
+        self.is_over, self.has_failed = True, failed
+        self._set_state("offline" if failed else "ended", reason)
 
     def tick(self, now: float, offline_alert_s: float) -> None:
         self.skipped, self.feed.skipped = self.skipped + self.feed.skipped, 0

@@ -10,7 +10,7 @@ from multiprocessing.connection import wait
 import ehnet
 from ehnet.counter import Counter, Heads
 from ehnet.engines import choose_device, usable_cores
-from ehnet.errors import InputError
+from ehnet.errors import InferenceError, InputError
 from pipeline.analysis.alerts import AlertBook, Event
 from pipeline.analysis.monitor import Monitor
 from pipeline.analysis.view import View, take_view
@@ -29,7 +29,6 @@ from pipeline.sinks.outputs import Outputs
 log = logging.getLogger(__name__)
 
 TICK_S = 0.1
-STALE_FRAME_S = 1
 FIXED_KEYS = ("redis", "state_dir", "web")
 
 
@@ -45,6 +44,8 @@ class SiteRun:
         self.scheduler: Scheduler[tuple[Heads, View]] | None = None
         self.engine = "loading"
         self.ticked_at = time.monotonic()
+        self.ran_out = False
+        """It ended because nothing was left to count, and not because it was stopped."""
         self._stopping = False
 
     def run(self, duration_s: float | None, on_tick: Callable[[], None] = lambda: None) -> None:
@@ -57,14 +58,19 @@ class SiteRun:
             self.book.end(
                 s for s in self.book.open if s.camera not in live and s.group not in groups
             )
-            self._apply(self.site)
             scheduler = self._use(self._load_counter(self.site))
+            self._apply(self.site)
             while not self._stopping and time.monotonic() < end and not self._is_done():
                 self._step(scheduler)
                 if time.monotonic() - self.ticked_at >= TICK_S:
                     self._tick(scheduler)
                     on_tick()
+        except InferenceError as error:
+            for run in self.cameras.values():
+                run.on_failure(str(error))
+            raise
         finally:
+            self.ran_out = self._is_done()
             self._close()
 
     def stop(self) -> None:
@@ -97,13 +103,8 @@ class SiteRun:
             scheduler.dispatch()
 
     def _receive(self, run: CameraRun, scheduler: Scheduler[tuple[Heads, View]]) -> None:
-        live = run.camera.source.live
-        for item in run.feed.receive():
-            if live and isinstance(item, Frame) and time.monotonic() - item.read_at > STALE_FRAME_S:
-                item.release()
-                run.skipped += 1
-            else:
-                scheduler.add(run.name, item, live=live)
+        for delivery in run.feed.receive():
+            scheduler.add(run.name, delivery, live=run.camera.source.live)
 
     def _handle(
         self, run: CameraRun, delivery: Delivery, answer: tuple[Heads, View] | None
@@ -140,10 +141,10 @@ class SiteRun:
                 raise sink.crash
 
     def _is_done(self) -> bool:
-        """Settings that fit no picture end the run too, unless the dashboard can mend them."""
+        """Settings that never fitted end the run too, unless the dashboard can mend them."""
+        can_mend = self.site.web is not None
         return all(
-            run.is_over or (run.monitor.problem and not self.site.web)
-            for run in self.cameras.values()
+            run.is_over or (run.never_fitted and not can_mend) for run in self.cameras.values()
         )
 
     def _apply(self, site: Site) -> None:

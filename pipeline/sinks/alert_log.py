@@ -23,6 +23,11 @@ CREATE TABLE undelivered (
     id TEXT NOT NULL, event TEXT NOT NULL, target TEXT NOT NULL, PRIMARY KEY (id, event, target));
 """
 CLOSED = "SELECT id FROM events WHERE event IN ('cleared', 'ended')"
+KEPT_EVENTS = 200_000
+PRUNE = f"""
+DELETE FROM events WHERE id IN ({CLOSED} AND number <= (SELECT max(number) FROM events) - ?)
+    AND id NOT IN (SELECT id FROM undelivered)
+"""
 
 Statement = tuple[str, tuple[object, ...]]
 
@@ -52,6 +57,7 @@ class AlertLog(Sink[tuple[list[Statement], Entry | None]]):
         statements: list[Statement] = [
             ("INSERT OR IGNORE INTO events VALUES (NULL, ?, ?, ?, ?)", row),
             *(("INSERT OR IGNORE INTO undelivered VALUES (?, ?, ?)", (*key, t)) for t in targets),
+            (PRUNE, (KEPT_EVENTS,)),
         ]
         self.put((statements, entry))
         return entry

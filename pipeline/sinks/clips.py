@@ -44,7 +44,7 @@ class Clips(Sink[Wanted]):
                 if wanted.at - BEFORE_S - 0.2 < shot.result.pts <= wanted.at + AFTER_S:
                     wanted.shots[shot.result.pts] = shot
             shots = [shot for _, shot in sorted(wanted.shots.items())]
-            is_over = self._closing or time.monotonic() - wanted.asked_at > AFTER_S + 0.5
+            is_over = self.is_closing or time.monotonic() - wanted.asked_at > AFTER_S + 0.5
             if not is_over:
                 self.queue.append(wanted)
             if shots:

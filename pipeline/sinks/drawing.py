@@ -25,7 +25,7 @@ def draw_points(picture: Picture, points: np.ndarray) -> None:
     """Stamped in one go, which takes a quarter of the time of a circle each."""
     height, width = picture.shape[:2]
     x, y = points.astype(int).T
-    inner = max(2, round(max(width, height) / 480))
+    inner = max(1 + (max(width, height) > 600), round(max(width, height) / 480))
     for radius, colour in ((inner + 1, BLACK), (inner, POINT)):
         down, across = np.mgrid[-radius : radius + 1, -radius : radius + 1]
         disc = np.hypot(down, across) < radius + 0.3
@@ -60,6 +60,7 @@ def draw_shapes(picture: Picture, result: Result, camera: Camera) -> None:
     for name, zone in camera.zones.items():
         corners = np.multiply(zone.polygon, size).astype(np.int32)
         colour = _colour([alert for alert in result.alerts if alert["zone"] == name])
+        cv2.polylines(picture, [corners], True, WHITE, thickness + 2, cv2.LINE_AA)
         cv2.polylines(picture, [corners], True, colour, thickness, cv2.LINE_AA)
         x, y = corners[np.argmax(corners[:, 1] - corners[:, 0] / 100)]
         draw_label(picture, f"{name}: {_zone_text(result.zones.get(name))}", x, y, colour)

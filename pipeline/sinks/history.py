@@ -70,7 +70,7 @@ class History(Sink[Sample]):
         self.queue.append(item)
 
     def work(self) -> bool:
-        if time.monotonic() - self._written_at < WRITE_EVERY_S and not self._closing:
+        if time.monotonic() - self._written_at < WRITE_EVERY_S and not self.is_closing:
             return False
         self._written_at = time.monotonic()
         items = self.take()

@@ -25,7 +25,7 @@ class Notifier(Sink[Entry]):
         return SEVERITIES.index(event["severity"]) >= SEVERITIES.index(self.settings.min_severity)
 
     def work(self) -> bool:
-        if not self.queue or (time.monotonic() < self._retry_at and not self._closing):
+        if not self.queue or (time.monotonic() < self._retry_at and not self.is_closing):
             return False
         while self.queue:
             self.queue[0].written.wait(1)

@@ -26,7 +26,7 @@ CLOSE_S = 8
 
 
 class Outputs:
-    """Called from the main loop only. No method but `close` waits for anything."""
+    """Called from the main loop only. Only closing waits for anything."""
 
     def __init__(
         self,
@@ -81,7 +81,7 @@ class Outputs:
             for zone, reading in {"": result.whole, **result.zones}.items():
                 self.history.put((Series(name, zone), at, reading))
         if camera.overlay:
-            if name not in self._overlays:
+            if name not in self._overlays or self._overlays[name].is_closing:
                 limits, live = self._site.recordings, camera.source.live
                 self._overlays[name] = Overlay(camera.overlay, limits, self._wake, live=live)
             self._overlays[name].put((picture.copy(), result, camera))
@@ -117,11 +117,12 @@ class Outputs:
 
     def is_holding(self, camera: str) -> bool:
         overlay = self._overlays.get(camera)
-        return overlay is not None and not overlay.live and overlay.is_full
+        return overlay is not None and not (overlay.live or overlay.is_closing) and overlay.is_full
 
     def end_camera(self, camera: str) -> None:
         if camera in self._overlays:
-            self._overlays[camera].close(0)
+            # A restarted file reopens the same path, so let the last few frames out first.
+            self._overlays[camera].close(0 if self._overlays[camera].live else 1)
 
     def faults(self, camera: str | None = None) -> list[str]:
         """What is wrong with all sinks, or with those that serve one camera."""

@@ -36,7 +36,7 @@ class Sink(Generic[Item]):
         self.queue: deque[Item] = deque(maxlen=limit)
         """When it is full, the oldest item goes."""
         self._wake = threading.Event()
-        self._closing = False
+        self.is_closing = False
         self._worked_at = time.monotonic()
         self._thread = threading.Thread(target=self._run, name=name, daemon=True)
 
@@ -59,10 +59,10 @@ class Sink(Generic[Item]):
 
     @property
     def is_stuck(self) -> bool:
-        return not self._closing and time.monotonic() - self._worked_at > STUCK_AFTER_S
+        return not self.is_closing and time.monotonic() - self._worked_at > STUCK_AFTER_S
 
     def close(self, timeout_s: float) -> None:
-        self._closing = True
+        self.is_closing = True
         self._wake.set()
         self._thread.join(timeout_s)
 
@@ -72,7 +72,7 @@ class Sink(Generic[Item]):
         is_last = False
         while not is_last:
             self._wake.clear()
-            is_last = self._closing
+            is_last = self.is_closing
             try:
                 is_well = self.work()
                 if is_last:
@@ -85,11 +85,11 @@ class Sink(Generic[Item]):
                 if self.fault is None:
                     log.error("%s", fault)
                 self.fault = fault
-                if not self._closing:
+                if not self.is_closing:
                     time.sleep(TICK_S / 2)
             except Exception as error:
                 self.crash = error
                 return
             self._worked_at = time.monotonic()
-            if not self._closing:
+            if not self.is_closing:
                 self._wake.wait(TICK_S)

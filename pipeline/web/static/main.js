@@ -35,6 +35,7 @@ function render() {
   }
   site.lost = lost;
   document.title = `${lost ? "✕ " : site.alerts.length ? `▲ ${site.alerts.length} ` : ""}crowdwatch`;
+  byId("open").textContent = site.alerts.length || "";
   byId("clock").textContent = heardClock ?? "";
   byId("sound").hidden = audio.state === "running";
   byId("faults").textContent = site.faults.map((fault) => `◆ ${fault}`).join("\n");

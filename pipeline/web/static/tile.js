@@ -37,7 +37,7 @@ export function cameraTile(name, { href, pause }) {
   const cover = el("div", { class: "cover" });
   const caption = el("span", { class: "caption" });
   const state = el("span", { class: "state" });
-  const labels = { count: "people", peak: "peak /m²", level: "level", trend: "a minute" };
+  const labels = { count: "people", peak: "peak /m²", level: "level", trend: "/min" };
   const values = Object.fromEntries(Object.keys(labels).map((key) => [key, el("b", { class: key })]));
   const element = el(href ? "a" : "div", { href, class: "tile", "data-camera": name },
     el("div", { class: "title" }, el("h2", { title: name }, name), state),

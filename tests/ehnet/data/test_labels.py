@@ -47,7 +47,8 @@ def read(folder, files):
         coco([{"keypoints": [10.5, 20, 2]}, {"bbox": [25, 35, 10, 10]}, {"keypoints": [0, 0, 0]}]),
         {
             "annotations.xml": '<annotations><image name="a.jpg" width="100" height="80">'
-            '<points label="head" points="10.5,20;30,40"/></image><image name="b.png"/></annotations>'
+            '<points label="head" points="10.5,20;30,40"/></image>'
+            '<image name="b.png"/></annotations>'
         },
     ],
 )

@@ -100,6 +100,13 @@ def test_a_freeze_is_recognised_after_it_is_encoded_again(campus, counter, tmp_p
     assert results[-1].whole is None
 
 
+def test_a_motionless_crowd_is_frozen_only_without_sensor_noise(campus):
+    heads = exact_heads(np.arange(20).reshape(10, 2) * 20)
+    for spoil, fault in ((noisy, None), (lambda picture, n: picture, "frozen")):
+        trial = Trial()
+        assert [trial.see(n / 5, spoil(campus[0], n), heads) for n in range(40)][-1].fault == fault
+
+
 def test_a_moved_camera_clears_nothing_until_its_view_is_accepted(campus):
     trial = Trial(alerts=[{"above": 1, "for": 0, "clear_for": 1}])
     heads, nobody = exact_heads(np.array([[9, 9], [20, 9]])), exact_heads(np.zeros((0, 2)))

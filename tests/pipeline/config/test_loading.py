@@ -35,6 +35,10 @@ def load(tmp_path):
     [
         ("    fsp: 5", ":4: cameras.a.fsp: unknown key; did you mean 'fps'?"),
         ("    source: b", ":4: cameras.a.source: duplicate key; it is also on line 3"),
+        (
+            "    fps:\xa05\n    realtime: true",
+            ":5: not valid YAML (could not find expected); the file has no-break",
+        ),
         ("    fps: 2,5", ":4: cameras.a.fps: must be a number above 0, or all"),
         (
             "    password: ${NOT_SET}",

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import signal
 import subprocess
 import sys
 from dataclasses import replace
@@ -12,6 +13,7 @@ import yaml
 from PIL import Image
 
 from ehnet.weights import load_weights
+from pipeline.simulation.camera import Camera, floor_rectangle
 from tests.support import require, scenes, shared, wait_until
 from tests.support.running import COMMAND, crowdwatch
 
@@ -103,6 +105,7 @@ def test_weights_that_give_nan_or_are_damaged_fail_and_never_count_zero(redis, c
     replace(weights, tensors=weights.tensors | broken, int8=None).save(tmp_path / "w.safetensors")
     config = write(tmp_path, redis, {"a": {"source": str(clips[50])}}, model="w.safetensors")
     assert "not a number" in crowdwatch("run", config, status=1).stderr
+    assert redis.state("a") == "offline"
     content = bytearray((tmp_path / "w.safetensors").read_bytes())
     content[len(content) // 2] ^= 1
     (tmp_path / "w.safetensors").write_bytes(content)
@@ -131,6 +134,25 @@ def test_a_killed_capture_process_loses_no_frame_of_a_file(redis, surge, start_r
     run.stop()
     frames = [count["frame"] for count in redis.counts("a")]
     assert frames == list(range(0, 2 * len(frames), 2))
+
+
+def test_a_file_starts_again_with_its_overlay_when_a_reload_changes_its_rate(
+    redis, surge, start_run, tmp_path
+):
+    camera = {"source": str(surge), "realtime": True, "overlay": "a.mp4"}
+    run = start_run({"redis": redis.url, "cameras": {"a": camera}})
+    redis.wait_for_counts("a")
+    run.write({"redis": redis.url, "cameras": {"a": camera | {"realtime": False, "fps": 2}}})
+    run.process.send_signal(signal.SIGHUP)
+    assert run.process.wait(30) == 0
+    assert len(scenes.decode(tmp_path / "a.mp4")) == 18
+
+
+def test_marks_that_do_not_fit_the_picture_end_the_run_with_the_key(redis, surge, tmp_path):
+    ground = floor_rectangle(Camera(9, 90), (0, 0), (4, 4))
+    config = write(tmp_path, redis, {"a": {"source": str(surge), "ground": ground}})
+    assert "cameras.a.ground: the marks cannot tell" in crowdwatch("run", config, status=2).stderr
+    assert not redis.counts("a")
 
 
 def test_the_demo_needs_no_installed_redis(tmp_path):

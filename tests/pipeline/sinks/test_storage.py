@@ -12,6 +12,7 @@ from pipeline.config.loading import build_site
 from pipeline.config.services import Recordings
 from pipeline.report import gather, write_csv
 from pipeline.simulation.trial import Trial, exact_heads
+from pipeline.sinks import alert_log
 from pipeline.sinks.alert_log import AlertLog
 from pipeline.sinks.history import History, Series, read_history
 from pipeline.sinks.messages import timestamp
@@ -76,6 +77,16 @@ def test_an_alert_that_was_sent_but_not_noted_as_sent_is_not_sent_again(tmp_path
     log.close(5)
     assert redis.events() == ["raised"]
     assert not log.undelivered("redis")
+
+
+def test_the_log_drops_only_alerts_that_are_old_closed_and_delivered(tmp_path, monkeypatch):
+    monkeypatch.setattr(alert_log, "KEPT_EVENTS", 2)
+    log = AlertLog(tmp_path)
+    story = ["open raised", "owed raised", "owed cleared", "old raised", "old cleared"]
+    for name, event in map(str.split, [*story, "new raised", "new cleared"]):
+        log.record({"id": name, "event": event, "at": ""}, ["redis"] if name == "owed" else [])
+    log.close(5)
+    assert [event["id"] for event in log.newest(9)] == ["open", "owed", "owed", "new", "new"]
 
 
 def test_only_our_own_old_recordings_are_deleted(tmp_path):
