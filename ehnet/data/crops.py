@@ -40,7 +40,10 @@ class Pool:
     def draw(self, size: int, rng: Generator, *, cctv: bool) -> Crop:
         whole = self.pictures[rng.integers(len(self.pictures))]
         height, width = whole.picture.shape[:2]
+        # Resampling softens a picture. Some crops must stay as sharp as those that are counted.
+        is_native = rng.random() < 0.35
         scale = np.exp(rng.uniform(*np.log(self.scale)))
+        scale = np.clip(1, *self.scale) if is_native else scale
         # Past the edges, or the far crowd along the top would be seen half as often as the rest.
         reach = 0.35 * size / scale
         centre = rng.uniform(-reach, (width + reach, height + reach))
@@ -52,7 +55,7 @@ class Pool:
             if cctv and head[2] > 25 and rng.random() < 0.3:
                 scale = self.scale[1] * CLOSE_UP_ZOOM ** rng.random()
             centre = head[:2] + rng.uniform(-0.4, 0.4, 2) * size / scale
-        stretch = np.exp(rng.normal(0, 0.06)) if cctv else 1
+        stretch = np.exp(rng.normal(0, 0.06)) if cctv and not is_native else 1
         span = np.rint(size / scale * np.array([stretch, 1 / stretch])).astype(int)
         left, top = np.clip(centre - span / 2, 0, np.maximum((width, height) - span, 0)).astype(int)
         window = whole.picture[top : top + span[1], left : left + span[0]]

@@ -26,7 +26,7 @@ from ehnet.weights import Weights
 log = logging.getLogger(__name__)
 
 STATE_FILE, WEIGHTS_FILE = "state.pt", "weights.safetensors"
-FINAL_CROPS_FROM = 0.75
+FINAL_CROPS_FROM = 2 / 3
 CHECKPOINT_S = 300
 LONGEST_STEP_S = 60
 

@@ -52,7 +52,7 @@ class Recipe:
     batch: int = 16
     crop_px: int = 256
     final_crop_px: int = 384
-    """The crop for the last quarter of the time. The batch shrinks to hold as many pixels."""
+    """The crop for the last third of the time. The batch shrinks to hold as many pixels."""
     max_side_px: int = 2048
     cctv: bool = True
     """Add a cheap camera's faults, close-ups, patterns, and a replay of false alarms."""

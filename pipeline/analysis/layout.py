@@ -6,12 +6,14 @@ import numpy as np
 import shapely
 
 from ehnet.counter import Heads
+from ehnet.errors import InputError
 from pipeline.analysis.density import LocalDensity
 from pipeline.analysis.floor import apply
 from pipeline.analysis.ground import GroundPlane
 from pipeline.config.base import Problem
 from pipeline.config.camera import Camera
 from pipeline.config.shapes import Zone
+from pipeline.config.site import Site
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,16 @@ class Layout:
         shapely.prepare(seen)
         unseen = max(0, floor.area - seen.area)
         return Region(seen, zone.area_m2 or seen.area, unseen, LocalDensity(seen))
+
+
+def lay_out(site: Site, name: str, size: tuple[int, int]) -> Layout:
+    """A camera's layout, or an `InputError` that names the line at fault."""
+    try:
+        return Layout(site.cameras[name], size)
+    except Problem as problem:
+        raise InputError(
+            site.origin.explain(("cameras", name, *problem.path), str(problem))
+        ) from None
 
 
 def _mapped(shape: shapely.Geometry, matrix: np.ndarray) -> shapely.Geometry:

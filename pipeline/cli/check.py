@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ehnet.errors import InputError
 from pipeline.cli.options import Config
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ def check(
     zones = sum(len(camera.zones) for camera in site.cameras.values())
     rules = sum(len(camera.rules) for camera in site.cameras.values())
     print(f"{config} is valid. Cameras: {len(site.cameras)}, zones: {zones}, alert rules: {rules}.")
-    return max(_probe_redis(site), *_probe_cameras(site)) if probe else 0
+    return max(_probe_redis(site), _probe_cameras(site)) if probe else 0
 
 
 def _probe_redis(site: "Site") -> int:
@@ -47,29 +48,29 @@ def _probe_redis(site: "Site") -> int:
     return 0
 
 
-def _probe_cameras(site: "Site") -> list[int]:
+def _probe_cameras(site: "Site") -> int:
     from concurrent.futures import ThreadPoolExecutor
 
     from ehnet.engines import choose_device
-    from pipeline.analysis.layout import Layout
+    from pipeline.analysis.layout import lay_out
     from pipeline.capture.probe import probe
-    from pipeline.config.base import Problem
 
     with site.origin.blaming("device"):
         print(f"device: {choose_device(site.device)}")
-    statuses = [0]
+    status = 0
     with ThreadPoolExecutor(8) as pool:
-        for name, size in zip(
-            site.cameras, pool.map(probe, *zip(*site.cameras.items(), strict=True)), strict=True
-        ):
-            camera = site.cameras[name]
+        sizes = pool.map(probe, site.cameras, site.cameras.values())
+        for (name, camera), size in zip(site.cameras.items(), sizes, strict=True):
+            if isinstance(size, str):
+                cause = f"{camera.source.shown}: {size}"
+                log.error("%s", site.origin.explain(("cameras", name, "source"), cause))
+                status = max(status, 1)
+                continue
+            print(f"{name}: {size[0]}x{size[1]}")
             try:
-                if isinstance(size, str):
-                    raise Problem(f"{camera.source.shown}: {size}", "source")
-                print(f"{name}: {size[0]}x{size[1]}")
-                for line in Layout(camera, size).describe():
+                for line in lay_out(site, name, size).describe():
                     print(f"  {line}")
-            except Problem as problem:
-                log.error("%s", site.origin.explain(("cameras", name, *problem.path), str(problem)))
-                statuses.append(1 if isinstance(size, str) else 2)
-    return statuses
+            except InputError as error:
+                log.error("%s", error)
+                status = 2
+    return status

@@ -43,7 +43,7 @@ class Scheduler(Generic[Answer]):
     def __init__(
         self, work: Callable[[Frame], Answer], concurrency: int, wake: Callable[[], None]
     ) -> None:
-        self.work, self.concurrency, self._wake = work, concurrency, wake
+        self._work, self.concurrency, self._wake = work, concurrency, wake
         self._pool = ThreadPoolExecutor(256, "inference")
         self._lines: dict[str, _Line[Answer]] = {}
         self._running: list[Future[Answer]] = []
@@ -82,7 +82,7 @@ class Scheduler(Generic[Answer]):
             assert isinstance(entry.delivery, Frame)
             line.turn, entry.answer = (
                 next(self._turns),
-                self._pool.submit(self.work, entry.delivery),
+                self._pool.submit(self._work, entry.delivery),
             )
             entry.answer.add_done_callback(lambda _: self._wake())
             self._running.append(entry.answer)

@@ -12,11 +12,9 @@ import shapely
 from fastapi import APIRouter, HTTPException, Request
 from pydantic import BaseModel
 
-from ehnet.errors import InputError
 from pipeline.analysis.floor import apply
 from pipeline.analysis.ground import GroundPlane
-from pipeline.analysis.layout import Layout
-from pipeline.config.base import Problem
+from pipeline.analysis.layout import Layout, lay_out
 from pipeline.config.editing import shapes_of, with_shapes, write_atomically
 from pipeline.config.loading import parse_site, read_site_file
 from pipeline.config.site import Site
@@ -72,13 +70,8 @@ def _edit(path: Path, camera: CameraRun, setup: Setup) -> tuple[bytes, Site, Lay
         raise HTTPException(409, f"{path.name} has changed meanwhile; reload this page")
     edited = with_shapes(content, name, _shapes(content, path, name), setup.shapes)
     site = parse_site(edited, path)
-    try:
-        size = camera.monitor.size
-        return edited, site, Layout(site.cameras[name], size) if size else None
-    except Problem as problem:
-        raise InputError(
-            site.origin.explain(("cameras", name, *problem.path), str(problem))
-        ) from None
+    size = camera.monitor.size
+    return edited, site, lay_out(site, name, size) if size else None
 
 
 def _shapes(content: bytes, path: Path, name: str) -> dict[str, Any]:

@@ -45,6 +45,7 @@ class RedisServer:
         command = tethered("redis-server", *options, "--dir", str(self.folder), "--save", "")
         self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
         wait_for_port(self.port)
+        wait_until(lambda: not self.client.info("persistence")["loading"])
         subscription = redis.Redis("127.0.0.1", self.port, socket_timeout=None, retry=None).pubsub()
         subscription.psubscribe("crowdwatch:*")
         subscription.get_message(timeout=5)

@@ -8,6 +8,7 @@ from datetime import datetime
 import psutil
 import pytest
 
+from pipeline.simulation.camera import Camera, floor_rectangle
 from tests.support import scenes, wait_until
 from tests.support.running import crowdwatch
 
@@ -242,6 +243,10 @@ def test_sighup_applies_changes_without_touching_other_cameras_and_refuses_a_bro
     run.process.send_signal(signal.SIGHUP)
     wait_until(lambda: "the old settings stay" in run.log)
     assert "did you mean 'source'" in run.log
+    unfit = camera | {"ground": floor_rectangle(Camera(9, 90), (0, 0), (4, 4))}
+    run.write(settings | {"cameras": {"kept": unfit}})
+    run.process.send_signal(signal.SIGHUP)
+    wait_until(lambda: "add camera_height_m" in run.log)
     redis.wait_for_counts("gone")
 
     zones = {"left": {"polygon": [[0, 0], [0.5, 0], [0.5, 1], [0, 1]]}}
