@@ -11,7 +11,6 @@ from ehnet.engines import Engine
 from ehnet.errors import InputError
 from ehnet.images import Picture, read_image, to_picture
 from ehnet.pyramid import scan_levels
-from ehnet.selection import select_heads
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +40,9 @@ class Counter:
     def __call__(self, image: str | Path | Image.Image | Picture) -> Heads:
         """`image` is a path, a Pillow image, or an array of RGB, RGBA or grey bytes."""
         picture = _as_picture(image)
-        rows = select_heads(self.candidates(picture), self.engine.threshold)
+        rows = self.candidates(picture)
+        rows = rows[rows[:, 2] > self.engine.threshold]
+        rows = rows[np.argsort(-rows[:, 2])]
         limit = np.array(picture.shape[1::-1], np.float32) - np.float32(0.1)
         return Heads(rows[:, :2].clip(0, limit), rows[:, 2], rows[:, 3])
 

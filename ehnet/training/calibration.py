@@ -5,7 +5,6 @@ import numpy as np
 from ehnet.counter import Counter
 from ehnet.engines import Engine
 from ehnet.images import read_image
-from ehnet.selection import expected_count
 from ehnet.training.split import Split
 
 THRESHOLDS = np.linspace(0.2, 0.7, 101)
@@ -27,7 +26,7 @@ def calibrate(engine: Engine, splits: list[Split]) -> tuple[float, str]:
     for name, examples in sets.items():
         truth = np.array([[len(example.points)] for example in examples])
         found = (counter.candidates(read_image(example.image)) for example in examples)
-        counts = np.array([[expected_count(rows, t) for t in THRESHOLDS] for rows in found])
+        counts = np.array([(rows[:, 2:3] > THRESHOLDS).sum(0) for rows in found])
         errors[name] = np.abs(counts - truth)
         # Errors grow with the crowd; unweighted, the densest pictures would decide alone.
         cost += (errors[name] / (truth + 20)).sum(0)

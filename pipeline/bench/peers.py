@@ -20,7 +20,6 @@ from ehnet.engines import usable_cores
 from ehnet.images import Picture
 from ehnet.model.network import EHNet
 from ehnet.model.presets import PRESETS
-from ehnet.selection import select_heads
 from ehnet.training.learner import Learner
 from ehnet.training.recipe import Recipe
 from ehnet.weights import Weights
@@ -66,7 +65,7 @@ def simple_loop(clip: Path, weights: Weights, device: str, redis_url: str) -> fl
         rgb = torch.from_numpy(cv2.cvtColor(picture, cv2.COLOR_BGR2RGB)).to(device)
         candidates = find_candidates(network(rgb[None])[0].contiguous().cpu().numpy())
         client.publish(
-            "loop", json.dumps({"count": len(select_heads(candidates, weights.threshold))})
+            "loop", json.dumps({"count": int((candidates[:, 2] > weights.threshold).sum())})
         )
 
     return seconds_each(step, 3)
