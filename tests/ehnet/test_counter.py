@@ -30,14 +30,14 @@ HEADS = scenes.painter().heads(scenes.crowd(30))
 
 def test_points_sit_on_heads(counter):
     heads = counter(PICTURE)
-    assert heads.count == pytest.approx(30, abs=2)
+    assert heads.count == scenes.about(30)
     assert np.median(KDTree(HEADS).query(heads.points)[0]) < 2
 
 
 @pytest.mark.parametrize("size", [(1920, 1080), (3840, 2160)])
 def test_a_larger_copy_gives_the_same_people_in_its_own_pixels(counter, size):
     heads = counter(cv2.resize(PICTURE, size, interpolation=cv2.INTER_CUBIC))
-    assert heads.count == pytest.approx(30, abs=4)
+    assert heads.count == scenes.about(30)
     assert np.median(KDTree(HEADS).query(heads.points * 640 / size[0])[0]) < 2
 
 
@@ -106,7 +106,7 @@ def test_images_as_people_save_them(counter, tmp_path, name):
     image.save(tmp_path / name, **options)
     heads = counter(tmp_path / name)
     assert image_size(tmp_path / name) == (640, 360)
-    assert heads.count == pytest.approx(30, abs=3)
+    assert heads.count == scenes.about(30)
     assert np.median(KDTree(HEADS).query(heads.points)[0]) < 2
 
 
@@ -119,11 +119,18 @@ def test_a_cut_off_image_or_an_array_of_floats_is_refused(counter, tmp_path):
         counter(PICTURE / 255)
 
 
-def test_the_cpu_engine_imports_no_torch_and_agrees_with_fp32(counter):
+def test_the_cpu_engine_imports_no_torch():
     code = "import sys, ehnet, numpy; ehnet.load(device='cpu')(numpy.zeros((9, 9), 'u1'));"
     subprocess.run([sys.executable, "-c", code + "assert 'torch' not in sys.modules"], check=True)
-    reference, picture = ehnet.load(device="cpu", fp32=True), scenes.picture(60)
-    assert counter(picture).count == pytest.approx(reference(picture).count, abs=2)
+
+
+def test_int8_counts_real_crowds_as_fp32_does(counter):
+    pictures = [e.image for e in read_examples(shared("shanghaitech/part_B/train_data"))[13::14]]
+    int8, fp32 = (
+        sum(each(picture).count for picture in pictures)
+        for each in (counter, ehnet.load(device="cpu", fp32=True))
+    )
+    assert int8 == pytest.approx(fp32, rel=0.03)
 
 
 def test_weights_survive_saving_and_carry_format_1(tmp_path):

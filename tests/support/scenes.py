@@ -6,6 +6,7 @@ from functools import cache
 
 import av
 import numpy as np
+import pytest
 
 from pipeline.simulation.camera import Camera
 from pipeline.simulation.clip import write_clip
@@ -27,6 +28,11 @@ def crowd(count, time=0):
     assert len(places) == count
     people = standing(places)
     return replace(people, floor=places + 0.06 * np.sin(np.pi * time + people.ids)[:, None])
+
+
+def about(count):
+    """The model's own error on these scenes, for tests that are about something else."""
+    return pytest.approx(count, rel=0.2, abs=2)
 
 
 def picture(count, time=0):

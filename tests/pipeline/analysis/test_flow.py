@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -5,6 +7,7 @@ from pipeline.analysis.flow import measure_flow
 from pipeline.analysis.lines import LineCounter
 from pipeline.simulation.camera import floor_rectangle
 from pipeline.simulation.crowd import Stream
+from pipeline.simulation.painter import Painter
 from pipeline.simulation.trial import Trial
 from tests.support import scenes
 
@@ -38,12 +41,14 @@ def test_pressure_is_density_times_variance_and_only_where_it_is_dense():
 
 
 def test_walkers_through_the_model(counter):
-    ground = floor_rectangle(scenes.CAMERA, (0, 7.5), (7, 5))
+    camera = replace(scenes.CAMERA, size=(1280, 720))
+    painter = Painter(camera, seed=3)
+    ground = floor_rectangle(camera, (0, 7.5), (7, 5))
     line = [np.mean(ground["image"][n : n + 2], 0).tolist() for n in (0, 2)]
     zones = {"hall": {"polygon": ground["image"], "flow": True}}
     trial = Trial(ground=ground, zones=zones, lines={"gate": {"points": line}})
     stream = Stream((-12, 5.5), (12, 9.5), 1.5, seed=2, speed=1, against=0.3)
-    pictures = (scenes.painter().paint(stream.at(n / 5)) for n in range(61))
+    pictures = (painter.paint(stream.at(n / 5)) for n in range(61))
     results = [trial.see(n / 5, picture, counter(picture)) for n, picture in enumerate(pictures)]
     start, end = stream.at(0).floor[:, 0], stream.at(0).floor[:, 0] + 12 * stream.velocity
     totals, flow = results[-1].lines["gate"], results[-1].zones["hall"]

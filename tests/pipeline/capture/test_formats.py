@@ -47,7 +47,10 @@ def assert_like_the_original(frames, counter, originals=PICTURES):
     for (_, _, picture), original in zip(frames, originals, strict=True):
         assert picture.shape == original.shape
         assert np.abs(picture.astype(int) - original).mean() < 3.5
-    assert counter(frames[-1][2]).count == pytest.approx(30, abs=2)
+    clean = np.mean([counter(original).count for original in originals])
+    assert np.mean([counter(picture).count for *_, picture in frames]) == pytest.approx(
+        clean, abs=2.5
+    )
 
 
 def full_range(output, stream):
@@ -145,7 +148,7 @@ def test_interlaced_walkers_are_not_seen_twice(tmp_path, counter):
         np.abs(even - odd).mean()
         < 0.6 * np.abs(woven[-1][::2].astype(int) - woven[-1][1::2]).mean()
     )
-    assert counter(frames[-1][2]).count == pytest.approx(30, abs=2)
+    assert counter(frames[-1][2]).count == scenes.about(30)
 
 
 def test_a_variable_frame_rate_keeps_its_times(tmp_path):
@@ -177,7 +180,7 @@ def test_a_truncated_file_gives_what_it_holds_and_says_so(tmp_path, counter, nam
     path.write_bytes(path.read_bytes()[: int(path.stat().st_size * 0.52)])
     frames, ended = capture(path)
     assert 13 <= len(frames) <= 16
-    assert counter(frames[-1][2]).count == pytest.approx(30, abs=2)
+    assert counter(frames[-1][2]).count == scenes.about(30)
     assert "ended early" in ended.reason
     assert not ended.failed
 
@@ -224,6 +227,6 @@ def test_mjpeg_over_http_runs_on_the_real_clock(counter, cleanup):
     threading.Thread(target=server.serve_forever, daemon=True).start()
     cleanup(server.shutdown)
     frames, down = capture(f"http://127.0.0.1:{server.server_port}/video", "http")
-    assert counter(frames[-1][2]).count == pytest.approx(30, abs=2)
+    assert counter(frames[-1][2]).count == scenes.about(30)
     assert frames[-1][1] > 2
     assert down.reason

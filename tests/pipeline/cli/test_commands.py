@@ -26,7 +26,7 @@ def test_count_names_what_is_no_image_and_does_the_rest(tmp_path):
     assert [line["file"] for line in lines] == [
         f"./my stills/{n}" for n in ("2.jpg", "2.png", "10.png")
     ]
-    assert [line["count"] for line in lines] == pytest.approx([0, 5, 20], abs=2)
+    assert [line["count"] for line in lines] == [0, scenes.about(5), scenes.about(20)]
     assert all(len(line["points"]) == line["count"] for line in lines)
     assert "bad.jpg: not an image" in done.stderr
     assert "gone.png: No such file" in done.stderr

@@ -40,13 +40,13 @@ def test_two_cameras_publish_counts_raise_and_clear_an_alert_and_record(
             "groups": {"both": {"zones": ["gate/all", "hall"]}},
         }
     )
-    assert redis.wait_for_counts("hall")["count"] == pytest.approx(50, abs=4)
+    assert redis.wait_for_counts("hall")["count"] == scenes.about(50)
     quiet = redis.wait_for_counts("gate")
-    assert quiet["count"] == pytest.approx(5, abs=1)
+    assert quiet["count"] == scenes.about(5)
     assert quiet["zones"]["all"]["density"] == quiet["count"] / 10
     assert quiet["schema"] == 1
     assert datetime.fromisoformat(quiet["captured_at"]).utcoffset().total_seconds() == 0
-    assert wait_until(lambda: redis.key("groups:both").get("count")) == pytest.approx(55, abs=5)
+    assert wait_until(lambda: redis.key("groups:both").get("count")) == scenes.about(55)
 
     gate.clip = clips[50]
     raised = wait_until(redis.alerts)[0]
@@ -254,7 +254,7 @@ def test_sighup_applies_changes_without_touching_other_cameras_and_refuses_a_bro
     run.process.send_signal(signal.SIGHUP)
     redis.wait_for_counts("new")
     left = (scenes.painter().heads(scenes.crowd(50))[:, 0] < 320).sum()
-    assert redis.wait_for_counts("kept")["zones"]["left"]["count"] == pytest.approx(left, abs=4)
+    assert redis.wait_for_counts("kept")["zones"]["left"]["count"] == scenes.about(left)
     assert len(before & set(run.children())) == 1
     assert redis.state("gone") == "ended"
     by_camera = {

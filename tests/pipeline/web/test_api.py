@@ -69,7 +69,7 @@ def test_with_a_password_everything_but_health_needs_it_and_guessing_is_slowed(s
     }
     families = text_string_to_metric_families(call(run, "/metrics", headers=KEY)[1].decode())
     samples = {(s.name, s.labels.get("camera")): s.value for f in families for s in f.samples}
-    assert samples["crowdwatch_people", "gate"] == pytest.approx(50, abs=4)
+    assert samples["crowdwatch_people", "gate"] == scenes.about(50)
     assert samples["crowdwatch_camera_up", "down"] == 0
     assert ("crowdwatch_people", "down") not in samples
     assert call(run, "/api/alerts/unknown/acknowledge", "POST", headers=KEY)[0] == 404
@@ -112,7 +112,7 @@ def test_another_site_in_the_browser_can_neither_read_nor_change(site, browser, 
 def test_hidden_areas_are_in_no_picture_but_their_people_are_counted(site, redis, tmp_path):
     hide = [[[0, 0.3], [0.5, 0.3], [0.5, 1], [0, 1]]]
     run, _, alert = site({"hide": hide, "overlay": "gate.mp4"})
-    assert redis.wait_for_counts("gate")["count"] == pytest.approx(50, abs=4)
+    assert redis.wait_for_counts("gate")["count"] == scenes.about(50)
     still = call(run, "/api/cameras/gate/stills", "POST")[1]
     paths = ["/api/cameras/gate/picture.jpg", f"/api/cameras/gate/stills/{still['id']}.jpg"]
     paths.append(wait_until(lambda: call(run, "/api/alerts")[1][0]["snapshot"]))

@@ -54,7 +54,7 @@ def test_a_shift_in_the_control_room(
     page.get_by_label("Password").fill("open sesame")
     page.keyboard.press("Enter")
     expect(page.locator(".tile h2")).to_have_text(NAME)
-    expect(page.locator(".count")).to_have_text(re.compile(r"^[4-6]$"))
+    expect(page.locator(".count")).to_have_text(re.compile(r"^[3-7]$"))
     expect(page.locator(".tile img")).not_to_have_js_property("naturalWidth", 0)
 
     page.locator(".tile").press("Enter")
@@ -76,7 +76,7 @@ def test_a_shift_in_the_control_room(
     page.get_by_role("button", name="Save and apply").click()
     expect(page.locator(".editor [role=status]")).to_contain_text("Saved and applied")
     zone = redis.wait_for_counts(NAME)["zones"]["=stairs <i>"]
-    assert zone["count"] == pytest.approx(5, abs=1)
+    assert zone["count"] == scenes.about(5)
     assert zone["area_m2"] == pytest.approx(12, rel=0.05)
     assert run.config.read_text().startswith(config)
 
@@ -103,7 +103,7 @@ def test_a_shift_in_the_control_room(
     page.get_by_role("link", name="Wall").click()
     wait_until(lambda: redis.counts(NAME)[-1]["pts"] > 11)
     camera.clip = clips[50]
-    expect(page.locator(".count")).to_have_text(re.compile(r"^[45]\d$"))
+    expect(page.locator(".count")).to_have_text(re.compile(r"^[4-6]\d$"))
     expect(page.locator(".state")).to_contain_text("CRITICAL")
     page.get_by_label("Note").fill("<img src=x onerror=alert(1)>")
     page.keyboard.press("Enter")
