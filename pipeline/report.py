@@ -110,8 +110,8 @@ def draw_chart(records: list[Record], path: Path) -> None:
         for n, span in enumerate(record.alerts):
             ends = np.array([span.start, span.end]).astype("datetime64[s]")
             panel.axvspan(*ends, color="red", alpha=0.15, linewidth=0, label=None if n else "alert")
-        for each in axes.values():
-            each.set_ylim(bottom=0)
+        for each in set(axes.values()):
+            each.set_ylim(0, 1.25 * each.get_ylim()[1])
         panel.set_title(record.series.title, loc="left", parse_math=False)
         panel.set_ylabel("people", color="C0")
         panel.legend(loc="upper left", ncols=3, frameon=False)

@@ -49,9 +49,9 @@ def report(
     except STORAGE_ERRORS as error:
         log.error("%s: %s", site.state_dir, error)
         return 1
-    write_csv(records, sys.stdout)
     if chart:
         draw_chart(records, chart)
+    write_csv(records, sys.stdout)
     return 0
 
 
