@@ -45,8 +45,7 @@ class Monitor:
             kept = {watch.rule: watch for watch in before._watches}
             self._watches = [kept.get(watch.rule, watch) for watch in self._watches]
         self._flow_zones = {zone for zone in camera.zones if camera.has_flow(zone)}
-        self._limits = {zone: camera.limits(zone) for zone in [None, *camera.zones]}
-        self._gauges = {zone: Gauge(limits) for zone, limits in self._limits.items()}
+        self._gauges = {zone: Gauge(camera.limits(zone)) for zone in [None, *camera.zones]}
         self._pts: float | None = None
         self._interval_s = 1 / camera.rate if camera.rate else 0.0
         self.interrupt()
@@ -97,6 +96,7 @@ class Monitor:
         if self._lines or self._flow_zones:
             tracks = self._tracker.update(time, view.grey, heads)
             lines = self._count_lines(time, tracks, layout)
+        if self._flow_zones:
             step_s = 0.1
             ahead = layout.places(heads.points + step_s * tracks.velocity[: heads.count])
             velocity = (ahead - places) / step_s

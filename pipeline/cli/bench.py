@@ -25,14 +25,14 @@ def bench(
     from ehnet.engines import choose_device, usable_cores
     from pipeline.bench.capacity import capacity
     from pipeline.bench.suites import SUITES, Bench, compare
-    from pipeline.config.loading import build_site, load_site
+    from pipeline.config.loading import build_site, is_site_file, load_site
     from pipeline.sinks.embedded_redis import embedded_redis, find_server
 
     if unknown := set(only or ()) - SUITES.keys():
         raise InputError(f"--only takes {', '.join(SUITES)}, not {unknown.pop()}")
     if not find_server():
         raise InputError("the benchmark needs redis-server or valkey-server on the PATH")
-    site = load_site(target) if target and target.suffix.lower() in (".yaml", ".yml") else None
+    site = load_site(target) if target and is_site_file(str(target)) else None
     if site:
         model, device = site.model, site.device
     elif target:

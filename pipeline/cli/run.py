@@ -20,11 +20,11 @@ def run(
 ) -> int:
     """Count people on cameras or in files, publish the counts and raise alerts."""
     from pipeline.cli.serving import serve
-    from pipeline.config.loading import build_site, load_site
+    from pipeline.config.loading import build_site, is_site_file, load_site
     from pipeline.config.services import EMBEDDED, redis_option
 
     redis = redis_option(redis) if redis else None
-    if "://" not in target and Path(target).suffix.lower() in (".yaml", ".yml"):
+    if is_site_file(target):
         return serve(load_site(Path(target)), Path(target), redis, duration)
     with tempfile.TemporaryDirectory(prefix="crowdwatch-") as state:
         overlay = unused_overlay("camera")

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, PrivateAttr, ValidationInfo, field_validator, model_validator
 
+from ehnet.errors import describe
 from pipeline.config.base import LocalPath, Name, Positive, Problem, Section, suggest
 from pipeline.config.rules import FLOW_METRICS, Rule, check_rules, limits
 from pipeline.config.shapes import Ground, Line, Polygon, Zone
@@ -93,7 +94,7 @@ class Camera(Section):
         try:
             self._source = parse_source(self.source_text, folder, self.username, self.password)
         except (ValueError, OSError) as error:
-            raise Problem(str(getattr(error, "strerror", error)), "source") from None
+            raise Problem(describe(error), "source") from None
         self._check_zones()
         for index, rule in enumerate(self.alerts):
             self._check_rule(rule, index)

@@ -28,6 +28,11 @@ CAUSES = {
 }
 
 
+def is_site_file(target: str) -> bool:
+    """Whether a command's argument is a cameras.yaml, and not a source."""
+    return "://" not in target and Path(target).suffix.lower() in (".yaml", ".yml")
+
+
 def load_site(path: Path) -> Site:
     return parse_site(read_site_file(path), path)
 
