@@ -15,6 +15,7 @@ from ehnet.images import Picture, read_image
 
 MAX_SPACING_PX = 118
 CLOSE_UP_ZOOM = 2.4
+ROLL_DEG = 9
 
 
 @dataclass(frozen=True)
@@ -35,10 +36,13 @@ class Pool:
     ) -> None:
         self.share, self.scale = share, scale
         self.pictures = [_load(example, max_side_px) for example in examples]
+        # Drawn equally often, the small pictures would be learnt by heart before the large ones.
+        content = np.sqrt([p.picture.size * (len(p.heads) + 100.0) for p in self.pictures])
+        self.chances = content / content.sum()
         self.is_empty = not any(len(example.points) for example in examples)
 
     def draw(self, size: int, rng: Generator, *, cctv: bool) -> Crop:
-        whole = self.pictures[rng.integers(len(self.pictures))]
+        whole = self.pictures[rng.choice(len(self.pictures), p=self.chances)]
         height, width = whole.picture.shape[:2]
         # Resampling softens a picture. Some crops must stay as sharp as those that are counted.
         is_native = rng.random() < 0.35
@@ -65,11 +69,10 @@ class Pool:
         picture = np.zeros((size, size, 3), np.uint8)
         picture[: resized[1], : resized[0]] = cv2.resize(window, resized, interpolation=method)
         heads = (whole.heads - (left, top, 0)) * (*(resized / extent), scale)
-        heads = heads[((heads[:, :2] >= 0) & (heads[:, :2] < resized)).all(1)].astype(np.float32)
-        if rng.random() < 0.5:
-            picture = np.asarray(cv2.flip(picture, 1), np.uint8)
-            heads[:, 0] = size - heads[:, 0]
-        return Crop(picture, heads)
+        crop = Crop(picture, _within(heads, resized))
+        if cctv and not is_native and rng.random() < 0.4:
+            crop = _rolled(crop, rng.normal(0, ROLL_DEG))
+        return _mirrored(crop) if rng.random() < 0.5 else crop
 
 
 class Crops:
@@ -112,6 +115,25 @@ class Crops:
         cv2.copyTo(patch, mask[area], crop.picture[area])
         x, y = crop.heads[:, :2].astype(int).clip(0, size - 1).T
         return Crop(crop.picture, crop.heads[mask[y, x] == 0])
+
+
+def _within(heads: np.ndarray, extent: np.ndarray | int) -> Floats:
+    return heads[((heads[:, :2] >= 0) & (heads[:, :2] < extent)).all(1)].astype(np.float32)
+
+
+def _mirrored(crop: Crop) -> Crop:
+    heads = crop.heads * (-1, 1, 1) + (len(crop.picture), 0, 0)
+    return Crop(np.asarray(cv2.flip(crop.picture, 1), np.uint8), heads.astype(np.float32))
+
+
+def _rolled(crop: Crop, degrees: float) -> Crop:
+    size = len(crop.picture)
+    # OpenCV puts a pixel's centre on whole numbers; our points put its corner there.
+    matrix = cv2.getRotationMatrix2D(((size - 1) / 2, (size - 1) / 2), degrees, 1)
+    picture = cv2.warpAffine(crop.picture, matrix, (size, size), flags=cv2.INTER_CUBIC)
+    points = (crop.heads[:, :2] - 0.5) @ matrix[:, :2].T + matrix[:, 2] + 0.5
+    heads = np.column_stack([points, crop.heads[:, 2]])
+    return Crop(np.asarray(picture, np.uint8), _within(heads, size))
 
 
 def _load(example: Example, max_side_px: int) -> Crop:
