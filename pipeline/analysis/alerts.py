@@ -46,6 +46,16 @@ class AlertBook:
             event = self.open.pop(subject)
             self._emit(event | {"event": "ended", "pts": event["pts"] if pts is None else pts})
 
+    def adopt(self, event: Event) -> None:
+        """Follow an event of a worker's own book. What is open here keeps its id."""
+        subject = Subject.of(event)
+        if event["event"] == "raised":
+            self.raise_(subject, event["value"], event["pts"])
+        elif event["event"] == "cleared":
+            self.clear(subject, event["value"], event["pts"])
+        elif event["event"] == "ended" and subject in self.open:
+            self.end([subject])
+
     def acknowledge(self, alert_id: str, note: str) -> bool:
         """Whether the alert is open. Only its first acknowledgement is an event."""
         for subject, event in self.open.items():

@@ -10,7 +10,7 @@ Reading = dict[str, Any]
 
 class Gauge:
     def __init__(self, limits: dict[str, float]) -> None:
-        self._limits = limits
+        self.limits = limits
         self._count, self._peak = Trend(), Trend()
 
     def read(
@@ -18,13 +18,13 @@ class Gauge:
     ) -> Reading:
         self._count.add(time, count)
         waits = []
-        if "count" in self._limits:
-            waits.append(self._count.seconds_until(self._limits["count"]))
-        if "density" in self._limits and area_m2:
-            waits.append(self._count.seconds_until(self._limits["density"] * area_m2))
-        if "peak_density" in self._limits and peak is not None:
+        if "count" in self.limits:
+            waits.append(self._count.seconds_until(self.limits["count"]))
+        if "density" in self.limits and area_m2:
+            waits.append(self._count.seconds_until(self.limits["density"] * area_m2))
+        if "peak_density" in self.limits and peak is not None:
             self._peak.add(time, peak)
-            waits.append(self._peak.seconds_until(self._limits["peak_density"]))
+            waits.append(self._peak.seconds_until(self.limits["peak_density"]))
         rise = self._count.rise_per_s
         return {
             "count": count,

@@ -9,7 +9,6 @@ from pipeline.analysis.alerts import AlertBook
 from pipeline.analysis.gauge import Gauge, Reading
 from pipeline.analysis.watch import Watch
 from pipeline.config.group import Group
-from pipeline.result import Result
 
 TICK_S = 0.2
 
@@ -37,16 +36,18 @@ class GroupTotal:
         self._gauge = Gauge(group.limits)
         self._tick = 0
 
-    def add(self, time: float, result: Result) -> None:
-        if result.whole is None:
-            self.lose(time, result.camera)
+    def add(self, time: float, camera: str, whole: Reading | None, valid_s: float) -> None:
+        """`whole` is as in a count message. Just after a reload it may still lack a new zone."""
+        zones = self.zones[camera]
+        if whole is None or any(zone and zone not in whole["zones"] for zone in zones):
+            self.lose(time, camera)
             return
-        readings = [result.zones[z] if z else result.whole for z in self.zones[result.camera]]
+        readings = [whole["zones"][zone] if zone else whole for zone in zones]
         areas = [reading.get("area_m2") for reading in readings]
         count = sum(reading["count"] for reading in readings)
         area_m2 = sum(filter(None, areas)) if all(areas) else None
-        part = _Part(time, time + result.valid_s, count, area_m2, result.trusted)
-        self._parts[result.camera].append(part)
+        part = _Part(time, time + valid_s, count, area_m2, not whole["degraded"])
+        self._parts[camera].append(part)
 
     def lose(self, time: float, camera: str) -> None:
         self._parts[camera].append(_Part(time, time))

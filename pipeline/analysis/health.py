@@ -15,7 +15,6 @@ REASONS = {
     "frozen": "the picture is frozen",
     "misconfigured": "the camera's settings do not fit its picture",
     "moved": "the camera has moved, so its zones may be wrong",
-    "offline": "the camera is offline",
 }
 BLINDING = ("dark", "covered", "frozen", "misconfigured")
 REPORT_AFTER_S = 2
@@ -25,14 +24,16 @@ BLANK_DETAIL = 0.2
 SIGN_OF_LIFE = 0.06
 
 
+def fault_subjects(camera: str, ignored: Collection[str]) -> dict[str, Subject]:
+    return {fault: Subject(camera, fault=fault) for fault in REASONS if fault not in ignored}
+
+
 class Health:
     def __init__(
         self, camera: str, book: AlertBook, *, live: bool, ignored: Collection[str]
     ) -> None:
         self._book, self._ignored = book, ignored
-        self.subjects = {
-            fault: Subject(camera, fault=fault) for fault in REASONS if fault not in ignored
-        }
+        self.subjects = fault_subjects(camera, ignored)
         self._scenery, self._stillness = Scenery(), Stillness(live=live)
         # The view from before a restart is gone, so only a person can vouch for this one.
         self._view_unknown = self.subjects.get("moved") in book.open
@@ -49,7 +50,6 @@ class Health:
         """This frame's fault. It applies at once, while its alert waits to be sure."""
         elapsed = 0 if self._time is None else min(time - self._time, 1)
         self._time = time
-        self._book.clear(self.subjects["offline"], None, time)
         moved = self.subjects.get("moved")
         if moved and self._book.is_acknowledged(moved):
             self._scenery, self._view_unknown = Scenery(), False

@@ -13,8 +13,8 @@ RATE_WINDOW_S, MIN_RATE_S = 60, 10
 class LineCounter:
     """`in` is to the right of someone who walks from the first end to the second, as pictured."""
 
-    def __init__(self) -> None:
-        self._totals = np.zeros(2, int)
+    def __init__(self, totals: tuple[int, int] = (0, 0)) -> None:
+        self._totals = np.array(totals)
         self.interrupt()
 
     def interrupt(self) -> None:

@@ -10,12 +10,12 @@ from pipeline.analysis.density import fruin_level
 from pipeline.analysis.floor import apply
 from pipeline.analysis.flow import measure_flow
 from pipeline.analysis.gauge import Gauge, Reading
-from pipeline.analysis.health import BLINDING, Health
+from pipeline.analysis.health import BLINDING, Health, fault_subjects
 from pipeline.analysis.layout import Layout
 from pipeline.analysis.lines import LineCounter
 from pipeline.analysis.tracking import Tracker, Tracks
 from pipeline.analysis.view import View
-from pipeline.analysis.watch import Watch
+from pipeline.analysis.watch import Watch, subject_of
 from pipeline.config.base import Problem
 from pipeline.config.camera import Camera
 from pipeline.result import Frame, Result
@@ -23,12 +23,24 @@ from pipeline.result import Frame, Result
 MIN_GAP_S = 2
 
 
+def subjects_of(name: str, camera: Camera) -> set[Subject]:
+    """All that a camera's monitor can raise an alert about."""
+    faults = fault_subjects(name, camera.ignore_faults)
+    return {*(subject_of(rule, name) for rule in camera.rules), *faults.values()}
+
+
 class Monitor:
     def __init__(
-        self, name: str, camera: Camera, book: AlertBook, before: "Monitor | None" = None
+        self,
+        name: str,
+        camera: Camera,
+        book: AlertBook,
+        before: "Monitor | None" = None,
+        line_totals: dict[str, tuple[int, int]] | None = None,
     ) -> None:
         """`before` watched the same source under older settings, and hands on what still holds."""
         self.name, self.camera, self._book = name, camera, book
+        self.subjects: set[Subject] = subjects_of(name, camera)
         self.size: tuple[int, int] | None = None
         self.layout: Layout | None = None
         self.problem: Problem | None = None
@@ -37,30 +49,23 @@ class Monitor:
             name, book, live=camera.source.live, ignored=camera.ignore_faults
         )
         self._watches: list[Watch] = [Watch(rule, book, camera=name) for rule in camera.rules]
-        self._lines: dict[str, LineCounter] = {line: LineCounter() for line in camera.lines}
-        if before:
-            if before.camera.ignore_faults == camera.ignore_faults:
-                self.health = before.health
-            self._lines = {line: before._lines.get(line, new) for line, new in self._lines.items()}
-            kept = {watch.rule: watch for watch in before._watches}
-            self._watches = [kept.get(watch.rule, watch) for watch in self._watches]
+        totals = line_totals or {}
+        self._lines: dict[str, LineCounter] = {
+            line: LineCounter(totals.get(line, (0, 0))) for line in camera.lines
+        }
         self._flow_zones = {zone for zone in camera.zones if camera.has_flow(zone)}
-        self._gauges = {zone: Gauge(camera.limits(zone)) for zone in [None, *camera.zones]}
-        self._pts: float | None = None
+        self._gauges: dict[str | None, Gauge] = {
+            zone: Gauge(camera.limits(zone)) for zone in [None, *camera.zones]
+        }
         self._interval_s = 1 / camera.rate if camera.rate else 0.0
-        self.interrupt()
+        if before:
+            self._take_over(before)
+        self.lose_sight()
 
-    @property
-    def subjects(self) -> set[Subject]:
-        return {watch.subject for watch in self._watches} | set(self.health.subjects.values())
-
-    def interrupt(self) -> None:
-        """The camera saw nothing for a while."""
-        self._tracker = Tracker()
-        for watch in self._watches:
-            watch.interrupt()
-        for line in self._lines.values():
-            line.interrupt()
+    def lose_sight(self) -> None:
+        """The camera is down. The length of the outage says nothing about its frame rate."""
+        self._pts: float | None = None
+        self._interrupt()
 
     def observe(self, frame: Frame, detected: Heads, view: View) -> Result:
         valid_s = max(MIN_GAP_S, 3 * self._interval_s)
@@ -74,16 +79,38 @@ class Monitor:
         stamp = (frame.camera, frame.index, frame.pts, frame.captured_at, frame.read_at)
         result = Result(*stamp, heads, detected, fault, valid_s=valid_s)
         if fault in BLINDING or self._interval_s > valid_s:
-            self.interrupt()
+            self._interrupt()
         if self.layout and fault not in BLINDING:
             result = self._measure(result, self.layout, view)
             self._apply_rules(result)
-        alerts = [event for about, event in self._book.open.items() if about.camera == self.name]
+        alerts = [event for about, event in self._book.open.items() if about in self.subjects]
         return replace(result, alerts=alerts)
+
+    def _take_over(self, before: "Monitor") -> None:
+        old, new = before.camera, self.camera
+        if old.ignore_faults == new.ignore_faults:
+            self.health = before.health
+        self._lines = {name: before._lines.get(name, line) for name, line in self._lines.items()}
+        kept = {watch.rule: watch for watch in before._watches}
+        self._watches = [kept.get(watch.rule, watch) for watch in self._watches]
+        # A trend holds only while the same people are counted on the same floor.
+        if (old.ground, old.ignore) == (new.ground, new.ignore):
+            for zone in self._gauges.keys() & before._gauges.keys():
+                if zone is None or old.zones[zone] == new.zones[zone]:
+                    self._gauges[zone] = before._gauges[zone]
+                    self._gauges[zone].limits = new.limits(zone)
+
+    def _interrupt(self) -> None:
+        """The camera saw nothing for a while."""
+        self._tracker = Tracker()
+        for watch in self._watches:
+            watch.interrupt()
+        for line in self._lines.values():
+            line.interrupt()
 
     def _lay_out(self, size: tuple[int, int]) -> None:
         self.size, self.layout, self.problem = size, None, None
-        self.interrupt()
+        self._interrupt()
         try:
             self.layout = Layout(self.camera, size)
         except Problem as problem:

@@ -7,14 +7,18 @@ from pipeline.config.rules import Rule
 ROUNDING_S = 1e-6
 
 
+def subject_of(rule: Rule, camera: str | None = None, group: str | None = None) -> Subject:
+    return Subject(
+        camera, group, rule.zone, rule.line, rule.metric, None, rule.level, rule.severity
+    )
+
+
 class Watch:
     def __init__(
         self, rule: Rule, book: AlertBook, *, camera: str | None = None, group: str | None = None
     ) -> None:
         self.rule, self._book = rule, book
-        self.subject = Subject(
-            camera, group, rule.zone, rule.line, rule.metric, None, rule.level, rule.severity
-        )
+        self.subject = subject_of(rule, camera, group)
         self._sign = 1 if rule.rising else -1
         self._over_s = 0.0
         self.interrupt()

@@ -17,6 +17,12 @@ def run(
     ],
     duration: Duration = None,
     redis: RedisOverride = None,
+    cluster: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ADDRESS", help="Count on a Ray cluster: its head's HOST:PORT, or auto."
+        ),
+    ] = None,
 ) -> int:
     """Count people on cameras or in files, publish the counts and raise alerts."""
     from pipeline.cli.serving import serve
@@ -25,13 +31,13 @@ def run(
 
     redis = redis_option(redis) if redis else None
     if is_site_file(target):
-        return serve(load_site(Path(target)), Path(target), redis, duration)
+        return serve(load_site(Path(target)), Path(target), redis, duration, cluster)
     with tempfile.TemporaryDirectory(prefix="crowdwatch-") as state:
         overlay = unused_overlay("camera")
         cameras = {"camera": {"source": target, "overlay": overlay}}
         site = build_site({"redis": EMBEDDED, "state_dir": state, "cameras": cameras}, Path())
         log.info("this is a trial; the overlay goes to %s", overlay.parent.resolve())
-        return serve(site, None, redis, duration)
+        return serve(site, None, redis, duration, cluster)
 
 
 def unused_overlay(name: str) -> Path:

@@ -3,8 +3,11 @@
 import logging
 import signal
 import sys
+import threading
 import time
 from contextlib import ExitStack
+from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 from ehnet.errors import InputError
@@ -13,20 +16,31 @@ from pipeline.config.loading import load_site
 from pipeline.config.services import EMBEDDED
 from pipeline.config.site import Site
 from pipeline.running.camera_run import CameraRun
+from pipeline.running.crew import Hire, LocalCrew
 from pipeline.running.site_run import SiteRun
 from pipeline.running.state_lock import locked
 from pipeline.sinks.embedded_redis import embedded_redis
+from pipeline.systemd import Watchdog
 
 log = logging.getLogger(__name__)
 
 LOG_EVERY_S = 5
+_reloading = threading.Lock()
 
 
-def serve(site: Site, path: Path | None, redis: str | None, duration_s: float | None) -> int:
+def serve(
+    site: Site,
+    path: Path | None,
+    redis: str | None,
+    duration_s: float | None,
+    cluster: str | None = None,
+) -> int:
+    watchdog = Watchdog()
     with ExitStack() as stack:
         stack.enter_context(locked(site.state_dir))
+        hire = _join(cluster, stack) if cluster is not None else LocalCrew
         url = redis or site.redis
-        run = SiteRun(site, stack.enter_context(embedded_redis()) if url == EMBEDDED else url)
+        run = SiteRun(site, stack.enter_context(embedded_redis()) if url == EMBEDDED else url, hire)
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: run.stop())
         signal.signal(signal.SIGHUP, lambda *_: _reload(run, path))
@@ -34,23 +48,43 @@ def serve(site: Site, path: Path | None, redis: str | None, duration_s: float | 
             from pipeline.web.server import serving_dashboard
 
             stack.enter_context(serving_dashboard(run, path))
-        tick = stack.enter_context(
+        show = stack.enter_context(
             display(lambda: _snapshot(run), sys.stderr, log.info, LOG_EVERY_S)
         )
+
+        def tick() -> None:
+            show()
+            watchdog.feed()
+
         started = time.monotonic()
         run.run(duration_s, tick)
     return _sum_up(run, time.monotonic() - started)
 
 
+def _join(address: str, stack: ExitStack) -> Hire:
+    if not find_spec("ray"):
+        raise InputError("--cluster needs the `cluster` extra: pip install '.[cluster]'")
+    from pipeline.cluster.crew import ClusterCrew
+    from pipeline.cluster.nodes import joined
+
+    stack.enter_context(joined(address))
+    return ClusterCrew
+
+
 def _reload(run: SiteRun, path: Path | None) -> None:
+    """On a thread, since a file of a thousand cameras takes seconds to read."""
+
     def apply(path: Path) -> None:
         try:
-            run.reconfigure(load_site(path))
+            with _reloading:
+                site = load_site(path)
+                run.check_reconfigurable(site)
+                run.inbox.call(partial(run.reconfigure, site)).result()
         except InputError as error:
             log.error("the old settings stay: %s", error)
 
     if path:
-        run.inbox.call(lambda: apply(path))
+        threading.Thread(target=apply, args=(path,), name="reload", daemon=True).start()
     else:
         run.stop()
 
@@ -61,9 +95,9 @@ def _snapshot(run: SiteRun) -> Snapshot:
 
 
 def _progress(camera: CameraRun) -> str:
-    result, duration_s = camera.result, camera.feed.duration_s
-    if camera.camera.source.live or not result or camera.is_over:
-        return ""
+    result, duration_s = camera.seen, camera.progress.duration_s
+    if camera.is_live or not result or camera.is_over:
+        return f"on {camera.machine}" if camera.machine else ""
     if not duration_s:
         return f"at {result.pts:.0f} s"
     return f"{min(1, result.pts / duration_s):.0%} of {duration_s:.0f} s"
@@ -73,9 +107,14 @@ def _sum_up(run: SiteRun, seconds: float) -> int:
     for name, camera in run.cameras.items():
         frames, overlay = camera.analysed, camera.camera.overlay
         log.info("%s: analysed %d frames, %.1f a second", name, frames, frames / seconds)
-        if overlay and frames and not run.outputs.faults(name):
-            where = overlay.with_stem(f"{overlay.stem}-*") if camera.camera.source.live else overlay
+        if overlay and frames and not camera.progress.overlay_fault:
+            where = overlay.with_stem(f"{overlay.stem}-*") if camera.is_live else overlay
             log.info("%s: the overlay is in %s", name, where)
     if run.ran_out and any(camera.never_fitted for camera in run.cameras.values()):
         return 2
-    return int(any(c.has_failed for c in run.cameras.values()) or bool(run.outputs.lost_overlays()))
+    return int(any(_has_failed(camera) for camera in run.cameras.values()))
+
+
+def _has_failed(camera: CameraRun) -> bool:
+    """A file's overlay, unlike a live one, is part of what the run was asked to make."""
+    return camera.has_failed or (not camera.is_live and camera.progress.overlay_fault is not None)

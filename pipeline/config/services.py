@@ -1,6 +1,5 @@
 """The sections for Redis, recordings, the dashboard and notifications."""
 
-import ipaddress
 import logging
 from typing import Annotated, Literal, Self
 
@@ -9,7 +8,7 @@ from pydantic import AfterValidator, Field, model_validator
 from ehnet.errors import InputError
 from pipeline.config.base import Positive, Problem, Section
 from pipeline.config.rules import Severity
-from pipeline.config.source import Address
+from pipeline.config.source import Address, is_loopback
 
 EMBEDDED = "embedded"
 
@@ -66,10 +65,3 @@ class Notify(Section):
     url: Annotated[str, AfterValidator(_known_to_apprise)] = Field(repr=False)
     min_severity: Severity = "info"
     format: Literal["text", "json"] = "text"
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return host == "localhost" or ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False

@@ -1,5 +1,6 @@
 """Where a camera's pictures come from, and how to name that without giving away a secret."""
 
+import ipaddress
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,6 +21,12 @@ class Source:
     @property
     def live(self) -> bool:
         return self.kind != "file"
+
+    @property
+    def is_attached(self) -> bool:
+        """Whether it names something on this very machine."""
+        host = re.sub(r"^\w+://|:\d+$", "", self.shown).strip("[]").lower()
+        return self.kind == "usb" or (self.live and is_loopback(host))
 
 
 @dataclass(frozen=True)
@@ -73,6 +80,13 @@ def parse_source(text: str, folder: Path, username: str | None, password: str | 
             raise ValueError("no such file, and an address must start with rtsp:// or http://")
         raise ValueError(f"{'this is a folder' if path.is_dir() else 'no such file'}: {path}")
     return Source("file", text, str(path.resolve()))
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
 
 
 def redact(text: str) -> str:

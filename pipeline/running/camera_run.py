@@ -1,21 +1,17 @@
-"""One camera while the site runs: its feed, its analysis and its status."""
+"""One camera while the site runs: its status and its newest count, from its worker's reports."""
 
 import logging
 import time
 from collections import deque
 
-from ehnet.counter import Heads
-from pipeline.analysis.alerts import AlertBook
-from pipeline.analysis.health import REASONS
-from pipeline.analysis.monitor import Monitor
-from pipeline.analysis.view import View
-from pipeline.capture.feed import Feed
-from pipeline.capture.protocol import Ended, Job
+from pipeline.analysis.alerts import AlertBook, Subject
+from pipeline.analysis.monitor import subjects_of
+from pipeline.capture.protocol import Ended, Position
 from pipeline.config.camera import Camera
 from pipeline.config.document import Origin
-from pipeline.result import Frame, Result
-from pipeline.sinks.messages import Message, message, timestamp
+from pipeline.sinks.messages import Message, count_message, message, timestamp
 from pipeline.sinks.outputs import Outputs
+from pipeline.worker.protocol import Handover, Progress, Seen
 
 log = logging.getLogger(__name__)
 
@@ -27,52 +23,69 @@ class CameraRun:
     """Other threads may read its public attributes."""
 
     def __init__(
-        self, name: str, camera: Camera, job: Job, book: AlertBook, outputs: Outputs, origin: Origin
+        self, name: str, camera: Camera, book: AlertBook, outputs: Outputs, origin: Origin
     ) -> None:
-        self.name, self.origin, self._book, self._outputs = name, origin, book, outputs
-        self.feed = Feed(name, job)
-        self.monitor = Monitor(name, camera, book)
+        self.name, self._book, self._outputs = name, book, outputs
         self.status: Message = {}
         self.count: Message | None = None
         """The newest count message, for as long as it stands."""
-        self.result: Result | None = None
-        self.is_over = self.has_failed = self._has_counted = False
+        self.seen: Seen | None = None
+        self.progress = Progress(0, None, None)
+        self.machine: str | None = None
+        """Which of a cluster's machines has it."""
+        self.is_over = self.has_failed = self.is_overloaded = False
         self.analysed = self.skipped = 0
+        self.fps = 0.0
+        self._lines: Message | None = None
+        """Of the last count, if there has been one."""
+        self._offline = Subject(name, fault="offline")
         self._started_at = time.time()
         self._state, self._since = "connecting", timestamp()
         self._reason: str | None = None
         self._down_since: float | None = time.monotonic()
         self._tallies = deque([(time.monotonic(), 0, 0)], maxlen=4)
-        self._fps, self._is_overloaded = 0.0, False
+        self.adapt(camera, origin)
         self._announce()
 
     @property
-    def camera(self) -> Camera:
-        return self.monitor.camera
+    def subjects(self) -> set[Subject]:
+        return subjects_of(self.name, self.camera) | {self._offline}
 
     @property
     def never_fitted(self) -> bool:
-        return self.monitor.problem is not None and not self._has_counted
+        return self.seen is not None and self.seen.blamed is not None and self._lines is None
 
-    def on_frame(self, frame: Frame, heads: Heads, view: View) -> Result:
-        self.result = result = self.monitor.observe(frame, heads, view)
-        self.analysed, self._down_since = self.analysed + 1, None
-        if problem := self.monitor.problem:
-            reason = self.origin.explain(("cameras", self.name, *problem.path), str(problem))
-            self._set_state("degraded", reason)
-        elif fault := self.monitor.health.reported:
-            self._set_state("degraded", REASONS[fault])
-        else:
-            self._set_state("online", None)
-        at = result.captured_at if self.camera.source.live else self._started_at + result.pts
-        count = self._outputs.result(result, frame.picture, self.camera, at)
-        if count is None:
+    @property
+    def handover(self) -> Handover:
+        seen = self.seen
+        totals = {name: (line["in"], line["out"]) for name, line in (self._lines or {}).items()}
+        return Handover(self.camera, seen and Position(seen.index_, seen.pts, seen.read_at), totals)
+
+    def adapt(self, camera: Camera, origin: Origin) -> None:
+        self.camera, self.is_live, self._origin = camera, camera.source.live, origin
+
+    def on_seen(self, seen: Seen) -> None:
+        self.seen, self.analysed = seen, self.analysed + 1
+        if self._down_since:
+            self._down_since = None
+            self._book.clear(self._offline, None, seen.pts)
+        trouble = seen.trouble
+        if trouble and seen.blamed is not None:
+            trouble = self._origin.explain(("cameras", self.name, *seen.blamed), trouble)
+        self._set_state("degraded" if trouble else "online", trouble)
+        if seen.readings is None:
             self._withdraw_count()
-        self.count, self._has_counted = count, self._has_counted or count is not None
-        return result
+            return
+        captured_at = time.time() - (time.monotonic() - seen.read_at)
+        stamp = (self.name, seen.index_, seen.pts, captured_at, seen.read_at)
+        self.count, self._lines = count_message(*stamp, seen.readings), seen.readings["lines"]
+        at = captured_at if self.is_live else self._started_at + seen.pts
+        self._outputs.count(self.count, at, seen.read_at, seen.valid_s)
+
+    def on_progress(self, progress: Progress) -> None:
+        self.progress, self.skipped = progress, self.skipped + progress.skipped
 
     def on_down(self, reason: str) -> None:
-        self.monitor.interrupt()
         self._down_since = self._down_since or time.monotonic()
         self._withdraw_count()
         self._set_state("offline", self._about_source(reason))
@@ -88,42 +101,41 @@ class CameraRun:
             self._withdraw_count()
             self._finish(reason, failed=True)
 
-    def _finish(self, reason: str | None, *, failed: bool) -> None:
-        self.feed.close()
-        if not self.camera.source.live:
-            pts = self.result.pts if self.result else None
-            self._book.end((s for s in self._book.open if s.camera == self.name), pts)
-        self._outputs.end_camera(self.name)
-        self.is_over, self.has_failed = True, failed
-        self._set_state("offline" if failed else "ended", reason)
-
     def tick(self, now: float, offline_alert_s: float) -> None:
-        self.skipped, self.feed.skipped = self.skipped + self.feed.skipped, 0
-        is_live = self.camera.source.live and not self.is_over
-        if is_live and self._down_since and now - self._down_since >= offline_alert_s:
-            pts = self.result.pts if self.result else None
-            self._book.raise_(self.monitor.health.subjects["offline"], None, pts)
-        if is_live and self.result and now - self.result.read_at > self.result.valid_s:
-            self._withdraw_count()
+        if self.is_live and not self.is_over:
+            if self._down_since and now - self._down_since >= offline_alert_s:
+                self._book.raise_(self._offline, None, self.pts)
+            if self.seen and now - self.seen.read_at > self.seen.valid_s:
+                self._withdraw_count()
         if now - self._tallies[-1][0] >= STATUS_EVERY_S:
             self._measure_rate(now)
             self._announce()
+
+    @property
+    def pts(self) -> float | None:
+        return self.seen.pts if self.seen else None
+
+    def _finish(self, reason: str | None, *, failed: bool) -> None:
+        if not self.is_live:
+            self._book.end((s for s in self._book.open if s.camera == self.name), self.pts)
+        self.is_over, self.has_failed = True, failed
+        self._set_state("offline" if failed else "ended", reason)
 
     def _measure_rate(self, now: float) -> None:
         self._tallies.append((now, self.analysed, self.skipped))
         then, analysed, skipped = self._tallies[0]
         analysed, skipped = self.analysed - analysed, self.skipped - skipped
-        self._fps = analysed / (now - then)
+        self.fps = analysed / (now - then)
         # Starting up always loses a few frames.
         is_settled = self._tallies[0][1] > 0
         is_overloaded = is_settled and skipped > OVERLOAD_SHARE * (analysed + skipped)
-        if is_overloaded and not self._is_overloaded:
-            log.warning("%s: overloaded, so only %.1f frames/s are analysed", self.name, self._fps)
-        self._is_overloaded = is_overloaded
+        if is_overloaded and not self.is_overloaded:
+            log.warning("%s: overloaded, so only %.1f frames/s are analysed", self.name, self.fps)
+        self.is_overloaded = is_overloaded
 
     def _about_source(self, reason: str) -> str:
         cause = f"{self.camera.source.shown}: {reason}"
-        return self.origin.explain(("cameras", self.name, "source"), cause)
+        return self._origin.explain(("cameras", self.name, "source"), cause)
 
     def _withdraw_count(self) -> None:
         if self.count:
@@ -138,14 +150,16 @@ class CameraRun:
             self._announce()
 
     def _announce(self) -> None:
+        faults = (self.progress.overlay_fault, *self._outputs.faults())
         self.status = message(
             camera=self.name,
             state=self._state,
             reason=self._reason,
             at=timestamp(),
             since=self._since,
-            fps=round(self._fps, 1),
-            overloaded=self._is_overloaded,
-            faults=[f for f in self._outputs.faults(self.name) if f != self._outputs.redis.fault],
+            fps=round(self.fps, 1),
+            overloaded=self.is_overloaded,
+            machine=self.machine,
+            faults=[fault for fault in faults if fault and fault != self._outputs.redis.fault],
         )
         self._outputs.redis.status(self.status)

@@ -6,9 +6,9 @@ import time
 from pipeline.analysis.alerts import AlertBook
 from pipeline.analysis.groups import GroupTotal
 from pipeline.config.group import Group
-from pipeline.result import Result
 from pipeline.sinks.messages import Message
 from pipeline.sinks.outputs import Outputs
+from pipeline.worker.protocol import Seen
 
 
 class GroupRun:
@@ -22,14 +22,12 @@ class GroupRun:
         self._reached = dict.fromkeys(self.total.zones, -math.inf)
         self._playing = set(self.total.zones)
 
-    def on_result(self, result: Result) -> None:
-        if result.camera in self._reached:
-            self._reached[result.camera] = result.pts
-            self.total.add(self._now(result.camera), result)
+    def on_seen(self, camera: str, seen: Seen) -> None:
+        self._reached[camera] = seen.pts
+        self.total.add(self._now(camera), camera, seen.readings, seen.valid_s)
 
     def on_down(self, camera: str) -> None:
-        if camera in self._reached:
-            self.total.lose(self._now(camera), camera)
+        self.total.lose(self._now(camera), camera)
 
     def on_ended(self, camera: str) -> None:
         if camera in self._playing and not self.live:

@@ -1,83 +1,70 @@
 """The cameras and groups that are running, kept in step with the settings."""
 
-from collections.abc import Callable
-from dataclasses import replace
-
-from ehnet.counter import Heads
-from ehnet.engines import usable_cores
 from pipeline.analysis.alerts import AlertBook
-from pipeline.analysis.monitor import Monitor
-from pipeline.analysis.view import View
-from pipeline.capture.feed import Delivery, Feed, job_for
-from pipeline.capture.protocol import Down, Ended, Job
+from pipeline.capture.feed import job_for
+from pipeline.capture.protocol import Down, Ended
 from pipeline.config.camera import Camera
 from pipeline.config.site import Site
-from pipeline.result import Frame
 from pipeline.running.camera_run import CameraRun
+from pipeline.running.crew import Crew
 from pipeline.running.group_run import GroupRun
 from pipeline.sinks.outputs import Outputs
-
-Look = tuple[Heads, View]
-"""What the inference threads make of a frame."""
+from pipeline.worker.protocol import Progress, Report, Seen
 
 
 class Roster:
     """`cameras` and `groups` are replaced and never changed, so other threads may read them."""
 
-    def __init__(self, book: AlertBook, outputs: Outputs, on_remove: Callable[[str], None]) -> None:
+    def __init__(self, book: AlertBook, outputs: Outputs) -> None:
         self.cameras: dict[str, CameraRun] = {}
         self.groups: dict[str, GroupRun] = {}
-        self._book, self._outputs, self._on_remove = book, outputs, on_remove
+        self._groups_of: dict[str, list[GroupRun]] = {}
+        self._book, self._outputs = book, outputs
 
-    def apply(self, site: Site) -> None:
+    def apply(self, site: Site, crew: Crew) -> None:
         kept = {}
         for name, run in self.cameras.items():
             if name in site.cameras and _can_go_on(run.camera, site.cameras[name]):
-                kept[name] = self._adapt(run, site)
+                kept[name] = run
+                run.adapt(site.cameras[name], site.origin)
+                crew.adapt(name, run.camera)
             else:
-                self._remove(run)
-        self.cameras = {name: kept.get(name) or self._start(name, site) for name in site.cameras}
+                crew.stop(name)
+                self._end(run)
+        self.cameras = {
+            name: kept.get(name) or CameraRun(name, camera, self._book, self._outputs, site.origin)
+            for name, camera in site.cameras.items()
+        }
         self.groups = {name: self._group(name, site) for name in site.groups}
-        watched = {subject for run in self.cameras.values() for subject in run.monitor.subjects}
+        self._groups_of = {name: [] for name in self.cameras}
+        for group in self.groups.values():
+            for name in group.total.zones:
+                self._groups_of[name].append(group)
+        watched = {subject for run in self.cameras.values() for subject in run.subjects}
         watched |= {w.subject for group in self.groups.values() for w in group.total.watches}
         self._book.end(subject for subject in self._book.open if subject not in watched)
+        crew.start([run for name, run in self.cameras.items() if name not in kept])
 
-    def deliver(self, name: str, delivery: Delivery, look: Look | None = None) -> None:
-        run = self.cameras[name]
-        if isinstance(delivery, Frame):
-            assert look is not None
-            result = run.on_frame(delivery, *look)
-            delivery.release()
-            for group in self.groups.values():
-                group.on_result(result)
-        elif isinstance(delivery, Down):
-            run.on_down(delivery.reason)
-            for group in self.groups.values():
+    def deliver(self, name: str, report: Report) -> None:
+        run, groups = self.cameras[name], self._groups_of[name]
+        if isinstance(report, Seen):
+            run.on_seen(report)
+            for group in groups:
+                group.on_seen(name, report)
+        elif isinstance(report, Progress):
+            run.on_progress(report)
+        elif isinstance(report, Down):
+            run.on_down(report.reason)
+            for group in groups:
                 group.on_down(name)
         else:
-            for group in self.groups.values():
+            for group in groups:
                 group.on_ended(name)
-            run.on_ended(delivery)
+            run.on_ended(report)
 
     def close(self) -> None:
         for run in self.cameras.values():
-            self._remove(run)
-
-    def _start(self, name: str, site: Site) -> CameraRun:
-        camera = site.cameras[name]
-        return CameraRun(name, camera, _job(camera, site), self._book, self._outputs, site.origin)
-
-    def _adapt(self, run: CameraRun, site: Site) -> CameraRun:
-        """Capture restarts only if its own settings changed, or to end its wait for a retry."""
-        camera, run.origin = site.cameras[run.name], site.origin
-        is_waiting = camera.source.live and run.status["state"] == "offline"
-        if is_waiting or job_for(camera) != job_for(run.camera):
-            run.feed.close()
-            run.feed = Feed(run.name, replace(_job(camera, site), after=run.feed.job.after))
-        if camera != run.camera:
-            before = run.monitor if camera.source == run.camera.source else None
-            run.monitor = Monitor(run.name, camera, self._book, before)
-        return run
+            self._end(run)
 
     def _group(self, name: str, site: Site) -> GroupRun:
         group, old = site.groups[name], self.groups.get(name)
@@ -86,8 +73,7 @@ class Roster:
             return old
         return GroupRun(name, group, self._book, self._outputs, live=live)
 
-    def _remove(self, run: CameraRun) -> None:
-        self._on_remove(run.name)
+    def _end(self, run: CameraRun) -> None:
         if not run.is_over:
             self.deliver(run.name, Ended())
 
@@ -95,9 +81,3 @@ class Roster:
 def _can_go_on(old: Camera, new: Camera) -> bool:
     """A file that is to be read differently starts again."""
     return (old.source.live and new.source.live) or job_for(old) == job_for(new)
-
-
-def _job(camera: Camera, site: Site) -> Job:
-    cores_each = usable_cores() // len(site.cameras)
-    threads, slots = max(1, min(4, cores_each // 2)), 3 + max(1, min(8, cores_each))
-    return replace(job_for(camera), threads=threads, slots=slots)

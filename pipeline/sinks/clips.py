@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,10 +11,13 @@ from pipeline.sinks.drawing import draw_overlay
 from pipeline.sinks.segments import prune
 from pipeline.sinks.sink import Sink
 from pipeline.sinks.video import VIDEO_ERRORS, VideoWriter
-from pipeline.sinks.viewer import Shot, Viewer, to_jpeg
+from pipeline.sinks.viewer import Shot, to_jpeg
 
 BEFORE_S, AFTER_S = 10, 5
 PRUNE_EVERY_S = 60
+
+FindShots = Callable[[str, float, float], list[Shot]]
+"""A camera's shots after one `pts`, up to another."""
 
 
 @dataclass
@@ -23,15 +27,15 @@ class Wanted:
     at: float
     """The moment of the alert, in the camera's own `pts`."""
     asked_at: float = field(default_factory=time.monotonic)
-    shots: dict[float, Shot] = field(default_factory=dict)
+    shots: list[Shot] = field(default_factory=list)
 
 
 class Clips(Sink[Wanted]):
     survives = VIDEO_ERRORS
     background = True
 
-    def __init__(self, state_dir: Path, viewer: Viewer, limits: Recordings) -> None:
-        self.folder, self.limits, self._viewer = state_dir / "clips", limits, viewer
+    def __init__(self, state_dir: Path, find_shots: FindShots, limits: Recordings) -> None:
+        self.folder, self.limits, self._find_shots = state_dir / "clips", limits, find_shots
         super().__init__(f"the clips in {self.folder}", 200)
         self._pruned_at = -float("inf")
         self.start()
@@ -40,10 +44,9 @@ class Clips(Sink[Wanted]):
         wrote = False
         for _ in range(len(self.queue)):
             wanted = self.queue.popleft()
-            for shot in self._viewer.shots(wanted.camera):
-                if wanted.at - BEFORE_S - 0.2 < shot.result.pts <= wanted.at + AFTER_S:
-                    wanted.shots[shot.result.pts] = shot
-            shots = [shot for _, shot in sorted(wanted.shots.items())]
+            shots = wanted.shots
+            after = shots[-1].result.pts if shots else wanted.at - BEFORE_S - 0.2
+            shots += self._find_shots(wanted.camera, after, wanted.at + AFTER_S)
             is_over = self.is_closing or time.monotonic() - wanted.asked_at > AFTER_S + 0.5
             if not is_over:
                 self.queue.append(wanted)

@@ -26,7 +26,12 @@ INSERT INTO counts VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
     density_sum = density_sum + excluded.density_sum,
     peak_density = max(peak_density, excluded.peak_density)
 """
-WRITE_EVERY_S, PRUNE_EVERY_S = 1, 600
+PRUNE = """
+DELETE FROM counts WHERE series = ?1 AND second <= (
+    SELECT second FROM counts WHERE series = ?1 ORDER BY second DESC LIMIT 1 OFFSET ?2)
+"""
+WRITE_EVERY_S = 1
+PRUNE_SHARE, PRUNE_FOR_S = 0.02, 0.1
 
 
 class Series(NamedTuple):
@@ -63,6 +68,7 @@ class History(Sink[Sample]):
         super().__init__(f"the history {self._path}", 200_000)
         self._connection: sqlite3.Connection | None = None
         self._numbers: dict[Series, int] = {}
+        self._unpruned: list[tuple[int]] = []
         self._written_at = self._pruned_at = -float("inf")
         self.start()
 
@@ -99,25 +105,23 @@ class History(Sink[Sample]):
         rows = (
             (
                 *(self._numbers[series], int(at), 1, reading["count"], reading["count"]),
-                *(reading["density"], reading.get("peak_density")),
+                *(reading.get("density"), reading.get("peak_density")),
             )
             for series, at, reading in items
         )
         connection.executemany(ADD, rows)
 
     def _prune(self, connection: sqlite3.Connection) -> None:
-        """Keeps an amount of time, not a range of dates, so a wrong clock cannot wipe it."""
-        if time.monotonic() - self._pruned_at < PRUNE_EVERY_S:
-            return
-        self._pruned_at = time.monotonic()
-        cutoff = (
-            "SELECT second FROM counts WHERE series = ?1 ORDER BY second DESC LIMIT 1 OFFSET ?2"
-        )
-        numbers = connection.execute("SELECT number FROM series").fetchall()
-        connection.executemany(
-            f"DELETE FROM counts WHERE series = ?1 AND second <= ({cutoff})",
-            [(number, round(self.days * 86400)) for (number,) in numbers],
-        )
+        """Keeps an amount of time, not a range of dates, so a wrong clock cannot wipe it.
+
+        That means reading a series whole, so it is done seldom, and for a few series at a time.
+        """
+        kept_s, started = round(self.days * 86400), time.monotonic()
+        if not self._unpruned and started - self._pruned_at > PRUNE_SHARE * kept_s:
+            self._pruned_at = started
+            self._unpruned = connection.execute("SELECT number FROM series").fetchall()
+        while self._unpruned and time.monotonic() - started < PRUNE_FOR_S:
+            connection.execute(PRUNE, (*self._unpruned.pop(), kept_s))
 
 
 def list_series(state_dir: Path) -> list[Series]:

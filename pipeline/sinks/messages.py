@@ -10,6 +10,7 @@ from pipeline.result import Result
 
 Message = dict[str, Any]
 
+SCHEMA = 1
 PREFIX = "crowdwatch"
 ALERTS = f"{PREFIX}:alerts"
 
@@ -20,22 +21,31 @@ def timestamp(seconds: float | None = None) -> str:
 
 
 def message(**fields: Any) -> Message:
-    return {"schema": 1, **_plain(fields)}
+    return {"schema": SCHEMA, **_plain(fields)}
 
 
-def count_message(result: Result) -> Message:
-    assert result.whole is not None
-    return message(
-        camera=result.camera,
-        frame=result.index,
-        pts=result.pts,
-        captured_at=timestamp(result.captured_at),
-        latency_ms=latency_ms(result.read_at),
-        **{key: value for key, value in result.whole.items() if key != "density"},
-        degraded=not result.trusted,
-        zones=result.zones,
-        lines=result.lines,
+def readings(result: Result) -> Message | None:
+    """The part of a count message that is about people."""
+    if result.whole is None:
+        return None
+    whole = {key: value for key, value in result.whole.items() if key != "density"}
+    return _plain(
+        whole | {"degraded": not result.trusted, "zones": result.zones, "lines": result.lines}
     )
+
+
+def count_message(
+    camera: str, frame: int, pts: float, captured_at: float, read_at: float, people: Message
+) -> Message:
+    times = {"captured_at": timestamp(captured_at), "latency_ms": latency_ms(read_at)}
+    return {
+        "schema": SCHEMA,
+        "camera": camera,
+        "frame": frame,
+        "pts": round(pts, 6),
+        **times,
+        **people,
+    }
 
 
 def latency_ms(read_at: float) -> float:

@@ -6,7 +6,8 @@ import sys
 import threading
 import time
 from collections import deque
-from typing import Generic, TypeVar
+from collections.abc import Iterable
+from typing import Any, Generic, TypeVar
 
 from ehnet.errors import describe
 from pipeline.config.source import redact
@@ -16,6 +17,7 @@ log = logging.getLogger(__name__)
 Item = TypeVar("Item")
 TICK_S = 0.5
 STUCK_AFTER_S = 30
+CLOSE_S = 8
 
 
 class Sink(Generic[Item]):
@@ -93,3 +95,9 @@ class Sink(Generic[Item]):
             self._worked_at = time.monotonic()
             if not self.is_closing:
                 self._wake.wait(TICK_S)
+
+
+def close_all(sinks: Iterable[Sink[Any]]) -> None:
+    deadline = time.monotonic() + CLOSE_S
+    for sink in sinks:
+        sink.close(max(2, deadline - time.monotonic()))

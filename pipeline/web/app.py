@@ -12,7 +12,7 @@ from ehnet.errors import InputError, describe
 from pipeline.running.site_run import SiteRun
 from pipeline.sinks.database import STORAGE_ERRORS
 from pipeline.web import alerts, cameras, setup, stills
-from pipeline.web.context import Run, is_stalled
+from pipeline.web.context import Run
 from pipeline.web.guard import Guard
 from pipeline.web.metrics import SiteMetrics
 
@@ -51,7 +51,7 @@ def create_app(run: SiteRun, config: Path, password: str | None) -> FastAPI:
     @app.get("/healthz")
     async def health() -> Response:
         """503 when a stage is dead or stuck. A camera or Redis being down is not that."""
-        is_well = not is_stalled(run) and not any(s.crash or s.is_stuck for s in run.outputs.sinks)
+        is_well = run.is_well
         return JSONResponse({"ok": is_well}, 200 if is_well else 503)
 
     @app.get("/metrics", response_class=Response)
@@ -60,8 +60,8 @@ def create_app(run: SiteRun, config: Path, password: str | None) -> FastAPI:
 
     @app.get("/api/faults")
     async def faults(run: Run) -> list[str]:
-        """What is wrong with Redis, the disk or notifications."""
-        return run.outputs.faults()
+        """What is wrong with Redis, the disk, notifications or a cluster's machines."""
+        return run.faults
 
     return app
 

@@ -2,19 +2,16 @@
 
 import io
 import time
-from typing import Annotated, Literal
+from typing import Annotated
 
-import numpy as np
-import shapely
 from fastapi import APIRouter, HTTPException, Query, Response
 
 from pipeline.report import Record, gather, write_csv
 from pipeline.running.camera_run import CameraRun
-from pipeline.sinks.drawing import draw_heat, draw_points, draw_shapes
 from pipeline.sinks.history import Series
 from pipeline.sinks.messages import Message, message
-from pipeline.sinks.viewer import shrink, to_jpeg
-from pipeline.web.context import Newest, OneCamera, Run
+from pipeline.web.context import NO_PICTURE, OneCamera, Run
+from pipeline.worker import previews
 
 router = APIRouter(prefix="/api", tags=["cameras"])
 Minutes = Annotated[int, Query(ge=1, le=366 * 24 * 60)]
@@ -34,43 +31,23 @@ async def groups(run: Run) -> list[Message]:
 
 @router.get("/cameras/{name}/picture.jpg", response_class=Response)
 def picture(
-    newest: Newest,
-    view: Literal["points", "heat", "plain"] = "points",
+    run: Run,
+    camera: OneCamera,
+    view: previews.Style = "points",
     size: Annotated[int, Query(ge=64, le=3840)] = 1280,
 ) -> Response:
     """The newest picture, with at most `size` pixels on its longer side."""
-    shown, result = shrink(newest[0], newest[1], size)
-    if view != "plain":
-        if result.whole and view == "heat" and result.local_density is not None:
-            draw_heat(shown, result.heads.points, result.local_density)
-        elif result.whole:
-            draw_points(shown, result.heads.points)
-        draw_shapes(shown, result, newest[2])
-    return Response(to_jpeg(shown), media_type="image/jpeg")
+    if not (jpeg := run.crew.ask(camera.name, previews.picture, view, size)):
+        raise HTTPException(404, NO_PICTURE)
+    return Response(jpeg, media_type="image/jpeg")
 
 
 @router.get("/cameras/{name}/plan")
-def plan(camera: OneCamera) -> Message:
+def plan(run: Run, camera: OneCamera) -> Message:
     """Zones and people on the floor, in metres. A person is x, y and the density round them."""
-    layout, result = camera.monitor.layout, camera.result
-    if not layout or not layout.ground:
-        raise HTTPException(404, "the camera has no ground section")
-    people = np.zeros((0, 3))
-    if camera.count and result and result.floor is not None and result.local_density is not None:
-        people = np.column_stack([result.floor, result.local_density])
-    origin = layout.ground.origin
-    return message(
-        camera_at=(layout.ground.pose.above + origin).tolist(),
-        marks=[list(mark) for mark in camera.camera.ground.metres] if camera.camera.ground else [],
-        zones={
-            name: [
-                (shapely.get_coordinates(ring) + origin).tolist()
-                for ring in shapely.get_rings(shapely.get_parts(region.shape))
-            ]
-            for name, region in layout.regions.items()
-        },
-        people=people[np.isfinite(people).all(1)].round(2).tolist(),
-    )
+    if not (floor := run.crew.ask(camera.name, previews.plan)):
+        raise HTTPException(404, "the camera has no ground section, or no picture yet")
+    return floor if camera.count else floor | {"people": []}
 
 
 @router.get("/cameras/{name}/history")

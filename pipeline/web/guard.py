@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from fastapi import Request, Response
 from fastapi.responses import JSONResponse, RedirectResponse
 
-from pipeline.config.services import is_loopback
+from pipeline.config.source import is_loopback
 
 COOKIE = "crowdwatch"
 PUBLIC = ("/healthz", "/signin", "/static/style.css", "/static/signin.js", "/static/icon.svg")

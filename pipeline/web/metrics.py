@@ -60,4 +60,4 @@ class SiteMetrics(Collector):
                         yield "line_crossings", [name, line, direction], totals[direction]
         for name, group in self._run.groups.items():
             yield "group_people", [name], group.latest["count"] if group.latest else None
-        yield "sink_faults", [], len(self._run.outputs.faults())
+        yield "sink_faults", [], len(self._run.faults)

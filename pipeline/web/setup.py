@@ -70,8 +70,8 @@ def _edit(path: Path, camera: CameraRun, setup: Setup) -> tuple[bytes, Site, Lay
         raise HTTPException(409, f"{path.name} has changed meanwhile; reload this page")
     edited = with_shapes(content, name, _shapes(content, path, name), setup.shapes)
     site = parse_site(edited, path)
-    size = camera.monitor.size
-    return edited, site, lay_out(site, name, size) if size else None
+    seen = camera.seen
+    return edited, site, lay_out(site, name, seen.size) if seen else None
 
 
 def _shapes(content: bytes, path: Path, name: str) -> dict[str, Any]:

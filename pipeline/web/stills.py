@@ -8,27 +8,20 @@ import uuid
 import zlib
 from collections import OrderedDict
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 import numpy as np
-import shapely
 from fastapi import APIRouter, HTTPException, Response
 from pydantic import BaseModel, Field, FiniteFloat
 
 from pipeline.sinks.messages import Message
-from pipeline.sinks.viewer import to_jpeg
-from pipeline.web.context import Newest, OneCamera, Run
+from pipeline.web.context import NO_PICTURE, OneCamera, Run
+from pipeline.worker import previews
+from pipeline.worker.previews import Still
 
 router = APIRouter(prefix="/api/cameras/{name}/stills", tags=["checking"])
 MAX_UNSAVED = 16
 CHECKS = ".checks.json"
-
-
-class Still(NamedTuple):
-    camera: str
-    jpeg: bytes
-    size: tuple[int, int]
-    found: int
 
 
 class Correction(BaseModel):
@@ -51,19 +44,18 @@ def summary(run: Run, camera: OneCamera) -> Message:
 
 
 @router.post("")
-def take(newest: Newest) -> Message:
+def take(run: Run, camera: OneCamera) -> Message:
     """Holds the newest picture for correcting. Returns its id, its size and the model's points."""
-    picture, result, camera = newest
-    if camera.blur_heads:
+    if camera.camera.blur_heads:
         raise HTTPException(409, "heads are blurred on this camera, so they cannot be checked")
-    size, points = (picture.shape[1], picture.shape[0]), result.detected.points
-    for polygon in camera.hide:
-        points = points[~shapely.intersects_xy(shapely.Polygon(polygon), *(points / size).T)]
+    if not (still := run.crew.ask(camera.name, previews.still)):
+        raise HTTPException(404, NO_PICTURE)
     still_id = uuid.uuid4().hex
-    _unsaved[still_id] = Still(result.camera, to_jpeg(picture, 97), size, len(points))
+    _unsaved[still_id] = still
     if len(_unsaved) > MAX_UNSAVED:
         _unsaved.popitem(last=False)
-    return {"id": still_id, "size": size, "points": points.astype(float).round(1).tolist()}
+    points = still.points.astype(float).round(1).tolist()
+    return {"id": still_id, "size": still.size, "points": points}
 
 
 @router.get("/{still_id}.jpg", response_class=Response)
@@ -82,7 +74,7 @@ def save(run: Run, camera: OneCamera, still_id: str, correction: Correction) -> 
         folder.mkdir(parents=True, exist_ok=True)
         (folder / f"{still_id}.jpg").write_bytes(still.jpeg)
         np.savetxt(folder / f"{still_id}.csv", points, "%.1f", ",", header="x,y", comments="")
-        checks = _checks(folder) | {still_id: [still.found, len(points)]}
+        checks = _checks(folder) | {still_id: [len(still.points), len(points)]}
         (folder / ".partial").write_text(json.dumps(checks))
         os.replace(folder / ".partial", folder / CHECKS)
     return summary(run, camera)

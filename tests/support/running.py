@@ -1,5 +1,6 @@
 """The real command and a real Redis, as separate processes."""
 
+import http.client
 import json
 import re
 import signal
@@ -7,6 +8,7 @@ import subprocess
 import sys
 import threading
 import time
+from urllib.parse import urlsplit
 
 import psutil
 import redis
@@ -91,9 +93,9 @@ class RedisServer:
 class Run:
     """`crowdwatch run` in the background."""
 
-    def __init__(self, folder, settings, command=COMMAND, **options):
+    def __init__(self, folder, settings, command=COMMAND, arguments=(), **options):
         self.config, self._log = folder / "cameras.yaml", folder / "run.log"
-        self._command, self._options = command, options
+        self._command, self._options = [*command, "run", str(self.config), *arguments], options
         self.write(settings)
         self.start()
 
@@ -102,7 +104,7 @@ class Run:
 
     def start(self):
         with self._log.open("a") as log:
-            command = tethered(*self._command, "run", str(self.config))
+            command = tethered(*self._command)
             self.process = subprocess.Popen(command, stdout=log, stderr=log, **self._options)
 
     @property
@@ -124,3 +126,14 @@ class Run:
     def kill(self):
         self.process.kill()
         self.process.wait()
+
+
+def call(run, path, method="GET", body=None, headers=None):
+    connection = http.client.HTTPConnection(urlsplit(run.dashboard).netloc, timeout=20)
+    headers = (headers or {}) | ({"Content-Type": "application/json"} if body else {})
+    connection.request(method, path, body and json.dumps(body), headers)
+    response = connection.getresponse()
+    content = response.read()
+    connection.close()
+    is_json = response.headers.get_content_type() == "application/json"
+    return response.status, json.loads(content) if is_json else content

@@ -12,7 +12,6 @@ from pipeline.analysis.groups import GroupTotal
 from pipeline.analysis.watch import Watch
 from pipeline.config.group import Group
 from pipeline.config.rules import Rule
-from pipeline.result import Result
 
 HOUR = np.arange(0, 3600, 0.2)
 
@@ -105,11 +104,7 @@ def test_a_group_with_a_camera_down_is_partial_and_can_raise_but_not_clear():
     def feed(start, end, **counts):
         for time in np.arange(start, end, 0.2):
             for camera, count in counts.items():
-                whole = {"count": count}
-                result = Result(
-                    camera, 0, time, 0, 0, None, None, whole=whole, trusted=True, valid_s=2
-                )
-                total.add(time, result)
+                total.add(time, camera, {"count": count, "degraded": False}, valid_s=2)
             readings = list(total.advance(time))
         return readings[-1]
 

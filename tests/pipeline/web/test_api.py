@@ -3,7 +3,6 @@ import http.server
 import io
 import json
 import threading
-from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
@@ -12,20 +11,10 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from pipeline.sinks.embedded_redis import free_port
 from tests.support import scenes, wait_until
+from tests.support.running import call
 
 RULE = {"above": 30, "for": 0.5, "clear_for": 1}
 KEY = {"Authorization": "Bearer open sesame"}
-
-
-def call(run, path, method="GET", body=None, headers=None):
-    connection = http.client.HTTPConnection(urlsplit(run.dashboard).netloc, timeout=20)
-    headers = (headers or {}) | ({"Content-Type": "application/json"} if body else {})
-    connection.request(method, path, body and json.dumps(body), headers)
-    response = connection.getresponse()
-    content = response.read()
-    connection.close()
-    is_json = response.headers.get_content_type() == "application/json"
-    return response.status, json.loads(content) if is_json else content
 
 
 def serve(handler, cleanup, port=0):

@@ -1,4 +1,4 @@
-"""How other threads and signal handlers reach the main loop."""
+"""How other threads and signal handlers reach a loop."""
 
 import contextlib
 import queue
@@ -24,7 +24,7 @@ class Inbox:
             self._clapper.send(b"!")
 
     def call(self, function: Callable[[], Answer]) -> Future[Answer]:
-        """Have the main loop run `function`."""
+        """Have the loop run `function`."""
         answer: Future[Answer] = Future()
         self._calls.put((function, answer))
         self.wake()

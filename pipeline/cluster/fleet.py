@@ -1,0 +1,109 @@
+"""A worker in every seat of the cluster, each with the current model and settings."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from functools import partial
+
+from pipeline.cluster.link import FINISH_S, Link
+from pipeline.cluster.nodes import Seat, find_seats
+from pipeline.cluster.remote import Post, on_worker
+from pipeline.inbox import Inbox
+from pipeline.worker.protocol import Model, Settings
+from pipeline.worker.worker import Worker
+
+log = logging.getLogger(__name__)
+
+ROLL_CALL_S = 1
+
+
+class Fleet:
+    """`on_change` is called when workers have come or gone."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        inbox: Inbox,
+        make_worker: Callable[..., Worker],
+        on_posts: Callable[[list[Post]], None],
+        on_change: Callable[[], None],
+    ) -> None:
+        self.settings, self._inbox, self._make_worker = settings, inbox, make_worker
+        self.on_posts, self._on_change = on_posts, on_change
+        self._links: dict[Seat, Link] = {}
+        self._closing = threading.Event()
+        self._roll_call = threading.Thread(target=self._call_roll, name="roll call", daemon=True)
+
+    @property
+    def working(self) -> list[Link]:
+        return [link for link in self._links.values() if link.is_working]
+
+    @property
+    def faults(self) -> list[str]:
+        return [link.fault for link in self._links.values() if link.fault]
+
+    @property
+    def is_starting(self) -> bool:
+        return any(not (link.is_working or link.fault) for link in self._links.values())
+
+    def load(self, model: Model) -> None:
+        self.model = model
+        for link in self.working:
+            link.orders.append(on_worker("load", link.fitted(model)))
+        if not self._roll_call.ident:
+            self._roll_call.start()
+
+    def configure(self, settings: Settings) -> None:
+        self.settings = settings
+        for link in self.working:
+            link.orders.append(on_worker("configure", settings))
+
+    def close(self) -> list[Post]:
+        """What the workers reported last."""
+        self._closing.set()
+        deadline = time.monotonic() + FINISH_S
+        for link in self._links.values():
+            link.close()
+        return [post for link in self.working for post in link.last_posts(deadline)]
+
+    def on_joined(self, link: Link, model: Model) -> None:
+        if link is self._links.get(link.seat):
+            hardware = "a GPU" if link.seat.has_gpu else "its CPU"
+            log.info("a worker on %s is ready to count on %s", link.seat.machine, hardware)
+            link.is_working, link.fault = True, None
+            link.orders.clear()
+            link.orders.append(on_worker("configure", self.settings))
+            if model is not self.model:
+                link.orders.append(on_worker("load", link.fitted(self.model)))
+            self._on_change()
+
+    def on_lost(self, link: Link, reason: str) -> None:
+        if link is self._links.get(link.seat):
+            _lose(link, reason)
+            self._on_change()
+
+    def _call_roll(self) -> None:
+        """On a thread, because Ray blocks here for as long as the head node is away."""
+        known = None
+        while not self._closing.is_set():
+            if (seats := find_seats(self.model.device)) != known:
+                self._inbox.call(partial(self._fill, known := seats))
+            self._closing.wait(ROLL_CALL_S)
+
+    def _fill(self, seats: set[Seat]) -> None:
+        for seat in self._links.keys() - seats:
+            _lose(self._links[seat], "it has left the cluster")
+            self._links[seat].close()
+        self._links = {
+            seat: self._links.get(seat) or Link(seat, self, self._inbox, self._make_worker)
+            for seat in sorted(seats)
+        }
+        self._on_change()
+
+
+def _lose(link: Link, reason: str) -> None:
+    fault = f"the worker on {link.seat.machine} is out: {reason}"
+    if fault != link.fault:
+        log.error("%s", fault)
+    link.is_working, link.fault = False, fault
