@@ -16,6 +16,7 @@ from ehnet.training.optimiser import Optimiser
 from ehnet.training.recipe import Recipe
 
 AVERAGE_EVERY = 8
+FIXED_NORMS_FROM = 0.85
 
 
 class Learner:
@@ -38,6 +39,8 @@ class Learner:
 
     def step(self, crops: list[Crop], progress: float) -> float:
         """Learn from a batch, at the rate for `progress` (0 to 1). Returns the loss."""
+        if progress >= FIXED_NORMS_FROM:
+            self._fix_norms()
         if self.mistakes and self.steps % 2:
             replay = self.mistakes.popleft()[:, ::-1]
             if replay.shape == crops[0].picture.shape:
@@ -77,6 +80,12 @@ class Learner:
         self.average.load_state_dict(state["average"])
         for part, saved in zip(self.optimiser.parts, state["optimisers"], strict=True):
             part.load_state_dict(saved)
+
+    def _fix_norms(self) -> None:
+        """The last steps train the very network that will count, free of a batch's statistics."""
+        for layer in self.network.modules():
+            if isinstance(layer, nn.BatchNorm2d):
+                layer.eval()
 
     def _remember_mistakes(self, crops: list[Crop], maps: Tensor) -> None:
         """Empty crops in which the network saw people come round again, mirrored."""
