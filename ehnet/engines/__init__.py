@@ -1,14 +1,18 @@
 """The ways to run a network, behind one interface. Each imports its runtime only when chosen."""
 
+import contextlib
 import ctypes
 import os
 import re
+from pathlib import Path
 from typing import Protocol
 
 from ehnet.anchors import Floats
 from ehnet.errors import InputError
 from ehnet.images import Picture
 from ehnet.weights import Weights
+
+CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 
 
 class Engine(Protocol):
@@ -23,7 +27,12 @@ class Engine(Protocol):
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """In a container, no more than its quota: threads beyond that are all stopped in turns."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    with contextlib.suppress(OSError, ValueError):
+        quota, period = map(int, CPU_QUOTA.read_text().split())
+        cores = min(cores or 1, -(-quota // period))
+    return cores or 1
 
 
 def check_device_name(device: str) -> str:

@@ -16,6 +16,7 @@ from pipeline.cli import (
     demo,
     evaluate,
     export,
+    init,
     report,
     run,
     train,
@@ -31,8 +32,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in (
-    *(demo.demo, run.run, check.check, count.count, watch.watch, acknowledge.acknowledge),
-    *(report.report, train.train, evaluate.eval, ablate.ablate, export.export, bench.bench),
+    *(demo.demo, init.init, check.check, run.run, count.count),
+    *(watch.watch, acknowledge.acknowledge, report.report),
+    *(train.train, evaluate.eval, ablate.ablate, export.export, bench.bench),
 ):
     app.command()(command)
 
