@@ -12,7 +12,8 @@ RUN apt-get update && apt-get install -y --no-install-recommends wget \
 ARG TORCH=cpu
 # For KubeRay: ".[cluster] ray[default]"
 ARG PACKAGES=.
-RUN --mount=target=/source,rw set -f && cd /source \
+WORKDIR /source
+RUN --mount=target=/source,rw set -f \
     && uv pip install --system --no-cache --compile-bytecode --torch-backend "$TORCH" $PACKAGES
 
 USER 1000

@@ -53,7 +53,7 @@ class Replay:
         self.pictures, self.viewer = self, None
 
     def load(self, model):
-        pass
+        return "a recording"
 
     def configure(self, settings):
         pass

@@ -67,10 +67,9 @@ class Fleet:
             link.close()
         return [post for link in self.working for post in link.last_posts(deadline)]
 
-    def on_joined(self, link: Link, model: Model) -> None:
+    def on_joined(self, link: Link, model: Model, engine: str) -> None:
         if link is self._links.get(link.seat):
-            hardware = "a GPU" if link.seat.has_gpu else "its CPU"
-            log.info("a worker on %s is ready to count on %s", link.seat.machine, hardware)
+            log.info("a worker on %s is counting on %s", link.seat.machine, engine)
             link.is_working, link.fault = True, None
             link.orders.clear()
             link.orders.append(on_worker("configure", self.settings))

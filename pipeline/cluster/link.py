@@ -1,5 +1,6 @@
 """The coordinator's line to one worker, kept up by a thread of its own."""
 
+import math
 import threading
 import time
 from collections import deque
@@ -41,7 +42,7 @@ class Listener(Protocol):
     model: Model
     on_posts: Callable[[list[Post]], None]
 
-    def on_joined(self, link: "Link", model: Model) -> None: ...
+    def on_joined(self, link: "Link", model: Model, engine: str) -> None: ...
 
     def on_lost(self, link: "Link", reason: str) -> None: ...
 
@@ -51,7 +52,7 @@ class Link:
         self, seat: Seat, listener: Listener, inbox: Inbox, make_worker: Callable[..., Worker]
     ) -> None:
         self.seat, self._listener, self._inbox = seat, listener, inbox
-        self.capacity = rated_capacity(seat.cores, has_gpu=seat.has_gpu)
+        self.capacity = rated_capacity(seat.cores, has_gpu=seat.gpus > 0)
         self.orders: deque[Order] = deque()
         self.is_working = False
         self.fault: str | None = None
@@ -60,15 +61,15 @@ class Link:
         self._actor = Actor.options(
             # Rounded down, so that a node's workers always fit it.
             num_cpus=int(seat.cores),
-            num_gpus=int(seat.has_gpu),
+            num_gpus=math.floor(100 * seat.gpus) / 100,
             scheduling_strategy=NodeAffinitySchedulingStrategy(seat.node, soft=False),
-        ).remote(make_worker)
+        ).remote(make_worker, seat.number, seat.of)
         self._thread = threading.Thread(target=self._follow, name=seat.machine, daemon=True)
         self._thread.start()
 
     def fitted(self, model: Model) -> Model:
         """Ray shows a worker only its own GPU."""
-        return Model(model.weights, "cuda" if self.seat.has_gpu else "cpu")
+        return Model(model.weights, model.device.partition(":")[0] if self.seat.gpus else "cpu")
 
     def ask(self, name: str, preview: Callable[..., Any], *arguments: Any) -> Any:
         call = self._actor.ask.options(concurrency_group="previews")
@@ -104,8 +105,8 @@ class Link:
     def _work(self) -> None:
         settings, model = self._listener.settings, self._listener.model
         begun = self._actor.begin.remote(version("crowdwatch"), settings, self.fitted(model))
-        ray.get(begun, timeout=STARTING_S)
-        self._tell(self._listener.on_joined, self, model)
+        engine = ray.get(begun, timeout=STARTING_S)
+        self._tell(self._listener.on_joined, self, model, engine)
         while not self._closing.is_set():
             orders = [self.orders.popleft() for _ in range(len(self.orders))]
             sent_at = time.monotonic()

@@ -1,6 +1,7 @@
 """Joining a Ray cluster, and the workers that its nodes have room for."""
 
 import logging
+import math
 import os
 import re
 import socket
@@ -16,7 +17,7 @@ from ray.exceptions import AuthenticationError
 from ehnet.errors import InferenceError, InputError, describe
 
 CORES_A_WORKER = 16
-"""One loop analyses what about this many cores can count."""
+"""One worker's loop keeps about this many cores busy."""
 
 
 class Seat(NamedTuple):
@@ -24,10 +25,11 @@ class Seat(NamedTuple):
 
     node: str
     number: int
+    of: int
     machine: str
     is_here: bool
     cores: float
-    has_gpu: bool
+    gpus: float
 
 
 @contextmanager
@@ -59,17 +61,17 @@ def joined(address: str) -> Iterator[None]:
 
 
 def find_seats(device: str) -> set[Seat]:
-    """One for each GPU, and on a node with none, one for every `CORES_A_WORKER` cores."""
+    """At least one for each GPU or node, and one for every `CORES_A_WORKER` cores."""
     seats = set()
     for node in (node for node in ray.nodes() if node["Alive"]):
         cores = node["Resources"].get("CPU", 0)
         gpus = 0 if device == "cpu" else int(node["Resources"].get("GPU", 0))
         if cores and (gpus or not device.startswith("cuda")):
-            count = gpus or -int(-cores // CORES_A_WORKER)
+            count = (gpus or 1) * math.ceil(cores / (gpus or 1) / CORES_A_WORKER)
             machine = f"{node['NodeManagerAddress']}/{node['NodeID'][:6]}"
             is_here = node["NodeManagerHostname"] == socket.gethostname()
             seats |= {
-                Seat(node["NodeID"], number, machine, is_here, cores / count, bool(gpus))
+                Seat(node["NodeID"], number, count, machine, is_here, cores / count, gpus / count)
                 for number in range(count)
             }
     return seats

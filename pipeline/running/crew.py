@@ -1,5 +1,6 @@
 """Whoever does a site's counting: one worker in this process, or those of a cluster."""
 
+import logging
 from collections.abc import Callable
 from typing import Any, Protocol, TypeVar
 
@@ -12,6 +13,8 @@ from pipeline.inbox import Inbox
 from pipeline.running.camera_run import CameraRun
 from pipeline.worker.protocol import Model, Report, Settings
 from pipeline.worker.worker import Worker
+
+log = logging.getLogger(__name__)
 
 Answer = TypeVar("Answer")
 Deliver = Callable[[str, Report], None]
@@ -76,7 +79,7 @@ class LocalCrew:
     def load(self, site: Site) -> None:
         with site.origin.blaming("device"):
             choose_device(site.device)
-        self._worker.load(model_of(site))
+        log.info("counting on %s", self._worker.load(model_of(site)))
 
     def configure(self, site: Site) -> None:
         self._worker.configure(settings_of(site))

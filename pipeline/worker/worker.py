@@ -1,6 +1,5 @@
 """The loop that takes a share of the cameras from frames to reports."""
 
-import logging
 import time
 from collections.abc import Callable
 from multiprocessing.connection import wait
@@ -18,8 +17,6 @@ from pipeline.result import Frame
 from pipeline.sinks.pictures import Pictures
 from pipeline.worker.lookout import Lookout
 from pipeline.worker.protocol import Handover, Model, Report, Settings
-
-log = logging.getLogger(__name__)
 
 TICK_S = 0.1
 
@@ -43,10 +40,11 @@ class Worker:
         self._scheduler = Scheduler(self._look, 1, inbox.wake)
         self._ticked_at = time.monotonic()
 
-    def load(self, model: Model) -> None:
+    def load(self, model: Model) -> str:
+        """Returns what it will count on."""
         self._counter = Counter(open_engine(model.weights, model.device, parallel=True))
         self._scheduler.concurrency = self._counter.concurrency
-        log.info("counting on %s", self._counter.engine.description)
+        return self._counter.engine.description
 
     def configure(self, settings: Settings) -> None:
         self.pictures.set_limits(settings.recordings)
