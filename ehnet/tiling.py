@@ -8,8 +8,9 @@ import numpy as np
 from ehnet.anchors import Floats
 from ehnet.images import Picture
 
-TILE_PIXELS = 1920 * 1088
-TILE_PX = 1440
+# A 4K frame is two such tiles, which spend only a twentieth on their margins.
+TILE_PX = 2176
+TILE_PIXELS = TILE_PX**2
 MARGIN_PX = 96
 # Tiles start on the coarsest layer's grid, so both sides of a seam see a head the same way.
 GRID_PX = 32
