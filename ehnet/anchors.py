@@ -14,6 +14,7 @@ from ehnet.errors import InferenceError
 
 CELL_PX = 4
 ANCHOR_PX = 2
+DENSITY_PX = 8
 ANCHORS_PER_CELL = 4
 CHANNELS = 3 * ANCHORS_PER_CELL + 1
 OFFSET_UNIT_PX = 4.0

@@ -52,7 +52,7 @@ def choose_device(device: str) -> str:
 
 
 def open_engine(
-    weights: Weights, device: str, *, parallel: bool = False, fp32: bool = False
+    weights: Weights, device: str, *, parallel: bool = False, fp32: bool = False, cores: int = 0
 ) -> Engine:
     device = choose_device(device)
     if fp32:
@@ -62,7 +62,7 @@ def open_engine(
     if device == "cpu":
         from ehnet.engines.cpu import CpuEngine
 
-        return CpuEngine(weights, parallel=parallel)
+        return CpuEngine(weights, parallel=parallel, cores=cores)
     from ehnet.engines.cuda import CudaEngine
     from ehnet.engines.streams import Gpu
 

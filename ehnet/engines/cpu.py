@@ -19,7 +19,9 @@ VIDEO_ASPECTS = {Fraction(16, 9), Fraction(4, 3), Fraction(5, 4), Fraction(11, 9
 
 
 class CpuEngine:
-    def __init__(self, weights: Weights, *, parallel: bool = False) -> None:
+    def __init__(self, weights: Weights, *, parallel: bool = False, cores: int = 0) -> None:
+        """It uses that many `cores`, or all."""
+        self._cores = cores or usable_cores()
         self._core = ov.Core()
         if weights.int8:
             self._model = self._core.read_model(
@@ -31,7 +33,7 @@ class CpuEngine:
 
             self._model = convert(weights)
             self.threshold, precision = weights.threshold, "fp32 (these weights are not quantised)"
-        self.concurrency = min(usable_cores(), MAX_STREAMS) if parallel else 1
+        self.concurrency = min(self._cores, MAX_STREAMS) if parallel else 1
         self.description = f"CPU, OpenVINO {precision}"
         self._compiling = threading.Lock()
         self._requests = functools.lru_cache(MAX_COMPILED_SIZES)(self._compile)
@@ -61,7 +63,7 @@ class CpuEngine:
             # Left alone, OpenVINO takes bf16 where it can, and counts differ by machine.
             "INFERENCE_PRECISION_HINT": "f32",
             "NUM_STREAMS": self.concurrency,
-            "INFERENCE_NUM_THREADS": usable_cores(),
+            "INFERENCE_NUM_THREADS": self._cores,
             "ENABLE_CPU_PINNING": False,
         }
         compiled = self._core.compile_model(model, "CPU", settings)

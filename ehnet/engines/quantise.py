@@ -16,8 +16,8 @@ from ehnet.images import Picture
 from ehnet.model.network import EHNet
 from ehnet.weights import Int8Model, Weights
 
-# Attention divides one sum by another, which eight bits do not survive.
-FLOAT_LAYERS = [".*transformer/.*"]
+# These divide one sum by another, which eight bits do not survive.
+FLOAT_LAYERS = [".*transformer/.*", ".*guide/.*"]
 
 
 def convert(weights: Weights) -> Any:

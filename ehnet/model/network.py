@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from ehnet.anchors import ANCHORS_PER_CELL, CHANNELS
 from ehnet.model.decoder import MSAD
 from ehnet.model.encoder import Encoder
+from ehnet.model.guide import DensityGuide
 from ehnet.model.layers import fuse
 from ehnet.model.presets import Architecture
 from ehnet.weights import Weights
@@ -24,6 +25,7 @@ class EHNet(nn.Module):
         self.decoder = MSAD(self.encoder.channels, architecture)
         self.point_head = nn.Conv2d(architecture.head_width, CHANNELS, 1)
         self.density_head = nn.Conv2d(architecture.widths[0], 1, 1)
+        self.guide = DensityGuide() if architecture.guided else None
         with torch.no_grad():
             for head, prior in (
                 (self.point_head, PRIOR_LOGIT),
@@ -45,10 +47,12 @@ class EHNet(nn.Module):
 
     def forward(self, pictures: Tensor) -> Tensor:
         """RGB bytes (B, H, W, 3) to anchor maps (B, CHANNELS, H/4, W/4); see `ehnet.anchors`."""
-        return self.point_head(self._decode(pictures)[0])
+        fine, coarse = self._decode(pictures)
+        maps = self.point_head(fine)
+        return self.guide(maps, self.density_head(coarse)) if self.guide else maps
 
     def training_outputs(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
-        """Anchor maps, and the log density (B, 1, H/8, W/8) that only training uses."""
+        """Anchor maps before the guide, and the log density (B, 1, H/8, W/8)."""
         fine, coarse = self._decode(pictures)
         with torch.autocast(pictures.device.type, enabled=False):
             return self.point_head(fine.float()), self.density_head(coarse.float())

@@ -19,9 +19,13 @@ class Architecture:
     codewords: int = 64
     context_px: int = 224
     """The side of the window that attention sees."""
+    guided: bool = False
+    """Whether the density map settles doubtful anchors."""
 
 
 PRESETS = {
-    "fast": Architecture("mobilenetv4_conv_small.e2400_r224_in1k", (32, 64, 96, 128), 48),
+    "fast": Architecture(
+        "mobilenetv4_conv_small.e2400_r224_in1k", (32, 64, 96, 128), 48, guided=True
+    ),
     "paper": Architecture("vgg16_bn.tv_in1k", (96, 192, 256), 96),
 }

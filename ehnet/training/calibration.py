@@ -5,20 +5,20 @@ import numpy as np
 from ehnet.counter import Counter
 from ehnet.engines import Engine
 from ehnet.images import read_image
+from ehnet.training.recipe import MIN_VALIDATION_PICTURES
 from ehnet.training.split import Split
 
 THRESHOLDS = np.linspace(0.2, 0.7, 101)
-MIN_PICTURES = 20
 
 
 def calibrate(engine: Engine, splits: list[Split]) -> tuple[float, str]:
     """The threshold with the least counting error on the validation pictures, and a summary."""
     sets = {split.dataset.path: split.validation for split in splits if split.validation}
-    if sum(map(len, sets.values())) < MIN_PICTURES:
+    if sum(map(len, sets.values())) < MIN_VALIDATION_PICTURES:
         # A threshold from a picture or two would be noise.
         sets = {
             f"{split.dataset.path}, with training pictures": (
-                split.validation + split.training[:MIN_PICTURES]
+                split.validation + split.training[:MIN_VALIDATION_PICTURES]
             )
             for split in splits
         }

@@ -4,10 +4,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ehnet.anchors import ANCHOR_PX, CELL_PX, SPACING_UNIT_PX
+from ehnet.anchors import ANCHOR_PX, CELL_PX, DENSITY_PX, SPACING_UNIT_PX
 from ehnet.training.matcher import match, tolerance_px, unpack
 
-DENSITY_PX = 8
 REGION_PX = 64
 
 

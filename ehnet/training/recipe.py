@@ -6,8 +6,11 @@ from typing import Any, TypeVar
 
 import yaml
 
+from ehnet.data.labels import read_examples
 from ehnet.errors import InputError, describe
 from ehnet.model.presets import AGGREGATORS, PRESETS, SPAM_BRANCHES, Architecture
+
+MIN_VALIDATION_PICTURES = 20
 
 Section = TypeVar("Section", "Recipe", "Dataset")
 
@@ -80,8 +83,10 @@ class Recipe:
 
 def fine_tuning_recipe(folder: Path) -> Recipe:
     """Adapts trained weights to the labelled pictures of one site."""
+    # A handful held out could not choose a threshold, and would be missed in training.
+    every = 10 if len(read_examples(folder)) >= 10 * MIN_VALIDATION_PICTURES else 0
     return Recipe(
-        (Dataset(str(folder.resolve()), scale=(0.75, 1.35), validate_every=10),),
+        (Dataset(str(folder.resolve()), scale=(0.75, 1.35), validate_every=every),),
         minutes=3,
         learning_rate=6e-4,
         encoder_learning_rate=3e-4,

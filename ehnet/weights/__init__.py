@@ -15,7 +15,8 @@ from safetensors.numpy import save
 from ehnet.errors import InputError
 from ehnet.model.presets import PRESETS, Architecture
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 1 has no `guided` in its architecture, which means false."""
 _GRAPH, _CONSTANTS = "openvino.xml", "openvino.bin"
 
 

@@ -7,10 +7,12 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 from safetensors import safe_open
+from safetensors.numpy import load_file, save_file
 from scipy.spatial import KDTree
 
 import ehnet
@@ -20,6 +22,7 @@ from ehnet.data.textures import draw_texture
 from ehnet.errors import InputError
 from ehnet.export import export_onnx
 from ehnet.images import image_size
+from ehnet.model.network import EHNet
 from ehnet.pyramid import combine
 from ehnet.weights import load_weights, locate
 from tests.support import scenes, shared
@@ -133,16 +136,31 @@ def test_int8_counts_real_crowds_as_fp32_does(counter):
     assert int8 == pytest.approx(fp32, rel=0.03)
 
 
-def test_weights_survive_saving_and_carry_format_1(tmp_path):
+def test_weights_survive_saving_and_carry_their_format(tmp_path):
     weights = load_weights("fast")
     replace(weights, threshold=0.25).save(tmp_path / "w.safetensors")
     again = load_weights(tmp_path / "w.safetensors")
     assert (again.threshold, again.architecture) == (0.25, weights.architecture)
     assert again.int8.graph == weights.int8.graph
-    with safe_open(locate("fast"), "numpy") as file:
-        assert json.loads(file.metadata()["ehnet"])["format"] == 1
+    with safe_open(tmp_path / "w.safetensors", "numpy") as file:
+        assert json.loads(file.metadata()["ehnet"])["format"] == 2
     with pytest.raises(InputError, match="'paper' has no trained weights"):
         ehnet.load("paper")
+
+
+def test_weights_of_format_1_open_and_count_without_the_guide(tmp_path):
+    with safe_open(locate("fast"), "numpy") as file:
+        header = json.loads(file.metadata()["ehnet"]) | {"format": 1}
+    header["architecture"].pop("guided", None)
+    save_file(
+        load_file(locate("fast")), tmp_path / "old.safetensors", {"ehnet": json.dumps(header)}
+    )
+    network = EHNet.from_weights(load_weights(tmp_path / "old.safetensors"))
+    batch = torch.from_numpy(scenes.picture(30))[None]
+    assert torch.equal(network(batch), network.training_outputs(batch)[0])
+    assert ehnet.load(tmp_path / "old.safetensors", "cpu")(batch[0].numpy()).count == scenes.about(
+        30
+    )
 
 
 def test_onnx_agrees_with_pytorch(tmp_path):

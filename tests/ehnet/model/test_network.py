@@ -7,6 +7,7 @@ from torch import nn
 
 from ehnet.anchors import CHANNELS
 from ehnet.model.encoder import Encoder
+from ehnet.model.guide import DensityGuide
 from ehnet.model.layers import RepConv
 from ehnet.model.network import EHNet
 from ehnet.model.presets import PRESETS
@@ -42,6 +43,18 @@ def test_fusing_leaves_only_convolutions_and_the_same_output(name):
     assert expected.shape == (2, CHANNELS, 19, 26)
     assert not any(isinstance(layer, nn.BatchNorm2d | RepConv) for layer in fused.modules())
     torch.testing.assert_close(fused(batch), expected, atol=5e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize(("people", "kept"), [(0, 0), (4, 4), (8, 8), (400, 8)])
+def test_the_guide_keeps_as_many_doubtful_heads_as_the_density_holds_and_invents_none(people, kept):
+    maps = torch.zeros(1, CHANNELS, 40, 40)
+    maps[:, :4] = -4
+    maps[0, 0, 16:24, 20] = torch.linspace(-1.4, 0.7, 8)
+    log_density = torch.full((1, 1, 20, 20), -20.0)
+    log_density[0, 0, 10, 10] = np.log(people + 1e-9)
+    guided = DensityGuide()(maps, log_density)
+    assert (guided[:, :4] > -0.35).sum() == pytest.approx(kept, abs=0 if people == 400 else 1)
+    assert torch.equal(guided[:, 4:], maps[:, 4:])
 
 
 def test_the_shipped_model_is_within_its_size_budget():
