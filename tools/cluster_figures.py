@@ -20,11 +20,11 @@ from pipeline.bench.suites import heading, row
 from pipeline.simulation.rtsp import Publisher, RtspServer
 from pipeline.sinks.database import query
 from tests.support import ROOT, scenes, wait_until
-from tests.support.cluster import Cluster, is_isolated, isolated, send
+from tests.support.cluster import Cluster, is_isolated, isolated, processes, send
 from tests.support.running import RedisServer, Run, call
 from tools import replay
 
-SECONDS = 20
+SECONDS = 16
 
 
 class Rig:
@@ -95,6 +95,10 @@ def overload(clip):
     yield heading("Two nodes, 720p RTSP, 25 frames/s asked", "slowest", "fastest", "say overloaded")
     with ExitStack() as stack:
         rig = Rig(stack, 1, 1)
+        # A core each, as on separate machines. Sharing both, one node can starve the other.
+        for node, core in zip(rig.cluster.nodes, os.sched_getaffinity(0), strict=False):
+            for process in processes(node):
+                process.cpu_affinity([core])
         cameras = rig.cameras(clip, 6, fps="all")
         rig.run({"cameras": cameras})
         rates = rig.rates(cameras, 20)
@@ -143,7 +147,6 @@ def head(_):
         send(rig.cluster.head, signal.SIGKILL)
         killed = time.time()
         status = run.process.wait(300)
-        print(run.log[-3000:], file=sys.stderr)
         last = rig.redis.counts("c0")[-1]["heard_at"]
         yield row("", last - killed, time.time() - killed, status)
 

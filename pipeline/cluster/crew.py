@@ -137,7 +137,7 @@ class ClusterCrew:
         starts: dict[Link, dict[str, Start]] = defaultdict(dict)
         for name, run in runs.items():
             if (link := placed.get(name)) is None:
-                where = "the coordinator's machine" if self._is_only_here(name) else "the cluster"
+                where = "the coordinator's machine" if self._fleet.working else "the cluster"
                 self._deliver(name, Down(f"{where} has no worker to take it"))
             elif link is not before.get(name):
                 starts[link][name] = self._post(run, link)
@@ -164,12 +164,10 @@ class ClusterCrew:
             posting.link.orders.append(order)
 
     def _measure_capacities(self) -> None:
-        """An overloaded worker shows what it can really do, whatever its cores promised."""
         for link in self._fleet.working:
             runs = [self._runs[name] for name, p in self._postings.items() if p.link is link]
-            done = sum(_load(run, run.fps) for run in runs if run.fps)
-            is_full = done > 0 and any(run.is_overloaded for run in runs)
-            link.capacity = done if is_full else max(link.capacity, done)
+            achieved = [(_load(run, run.fps), run.is_overloaded) for run in runs if run.fps]
+            link.capacity = shares.revised_capacity(link.capacity, achieved)
 
     def _may_take(self, link: Link, name: str) -> bool:
         return link.seat.is_here or not self._is_only_here(name)

@@ -4,7 +4,10 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
+
+from ray.exceptions import RayError
 
 from pipeline.cluster.link import FINISH_S, Link
 from pipeline.cluster.nodes import Seat, find_seats
@@ -60,12 +63,14 @@ class Fleet:
             link.orders.append(on_worker("configure", settings))
 
     def close(self) -> list[Post]:
-        """What the workers reported last."""
+        """What the workers reported last. A thread left inside Ray would crash its shutdown."""
         self._closing.set()
         deadline = time.monotonic() + FINISH_S
         for link in self._links.values():
             link.close()
-        return [post for link in self.working for post in link.last_posts(deadline)]
+        if self._roll_call.ident:
+            self._roll_call.join(FINISH_S)
+        return [post for link in self._links.values() for post in link.last_posts(deadline)]
 
     def on_joined(self, link: Link, model: Model, engine: str) -> None:
         if link is self._links.get(link.seat):
@@ -86,8 +91,9 @@ class Fleet:
         """On a thread, because Ray blocks here for as long as the head node is away."""
         known = None
         while not self._closing.is_set():
-            if (seats := find_seats(self.model.device)) != known:
-                self._inbox.call(partial(self._fill, known := seats))
+            with suppress(RayError):
+                if (seats := find_seats(self.model.device)) != known:
+                    self._inbox.call(partial(self._fill, known := seats))
             self._closing.wait(ROLL_CALL_S)
 
     def _fill(self, seats: set[Seat]) -> None:

@@ -6,12 +6,13 @@ import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import wait
+from contextlib import suppress
 from functools import partial
 from importlib.metadata import version
 from typing import Any, Protocol
 
 import ray
-from ray.exceptions import GetTimeoutError, RayError, RayTaskError
+from ray.exceptions import GetTimeoutError, RayActorError, RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from pipeline.cluster.nodes import Seat
@@ -27,7 +28,8 @@ SILENT_S = 5
 STARTING_S = 120
 PREVIEW_S = 3
 FINISH_S = 12
-EXCHANGE_EVERY_S = 0.03
+EXCHANGE_EVERY_S = 0.05
+"""Each call costs Ray a millisecond or two, so reports travel in batches."""
 RETRY_S, LONGEST_RETRY_S = 2, 120
 
 # Previews have threads of their own, so that no dashboard can make a worker look silent.
@@ -63,13 +65,14 @@ class Link:
             num_cpus=int(seat.cores),
             num_gpus=math.floor(100 * seat.gpus) / 100,
             scheduling_strategy=NodeAffinitySchedulingStrategy(seat.node, soft=False),
-        ).remote(make_worker, seat.number, seat.of)
+        ).remote(make_worker)
         self._thread = threading.Thread(target=self._follow, name=seat.machine, daemon=True)
         self._thread.start()
 
     def fitted(self, model: Model) -> Model:
         """Ray shows a worker only its own GPU."""
-        return Model(model.weights, model.device.partition(":")[0] if self.seat.gpus else "cpu")
+        device = model.device.partition(":")[0] if self.seat.gpus else "cpu"
+        return Model(model.weights, device, math.ceil(self.seat.cores))
 
     def ask(self, name: str, preview: Callable[..., Any], *arguments: Any) -> Any:
         call = self._actor.ask.options(concurrency_group="previews")
@@ -92,11 +95,12 @@ class Link:
             started = time.monotonic()
             try:
                 self._work()
-            except RayError as error:
+            except Exception as error:
                 self._tell(self._listener.on_lost, self, _explain(error))
                 if self._closing.is_set():
                     return
-                ray.kill(self._actor, no_restart=False)
+                with suppress(RayError):
+                    ray.kill(self._actor, no_restart=False)
                 # A worker that keeps failing must not keep drawing cameras to itself.
                 wait_s = RETRY_S if time.monotonic() - started > LONGEST_RETRY_S else wait_s
                 self._closing.wait(wait_s)
@@ -105,7 +109,11 @@ class Link:
     def _work(self) -> None:
         settings, model = self._listener.settings, self._listener.model
         begun = self._actor.begin.remote(version("crowdwatch"), settings, self.fitted(model))
-        engine = ray.get(begun, timeout=STARTING_S)
+        deadline = time.monotonic() + STARTING_S
+        while not ray.wait([begun], timeout=0.2)[0] and time.monotonic() < deadline:
+            if self._closing.is_set():
+                return
+        engine = ray.get(begun, timeout=0.2)
         self._tell(self._listener.on_joined, self, model, engine)
         while not self._closing.is_set():
             orders = [self.orders.popleft() for _ in range(len(self.orders))]
@@ -123,7 +131,10 @@ class Link:
             pass
 
 
-def _explain(error: RayError) -> str:
-    if isinstance(error, RayTaskError):
-        return redact(str(error.cause) or repr(error.cause))
-    return "it does not answer" if isinstance(error, GetTimeoutError) else "its process is gone"
+def _explain(error: Exception) -> str:
+    if isinstance(error, GetTimeoutError):
+        return "it does not answer"
+    if isinstance(error, RayActorError):
+        return "its process is gone"
+    cause = error.cause if isinstance(error, RayTaskError) else error
+    return redact(str(cause) or repr(cause))

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import os
 import re
 import socket
 import sys
@@ -25,7 +24,6 @@ class Seat(NamedTuple):
 
     node: str
     number: int
-    of: int
     machine: str
     is_here: bool
     cores: float
@@ -42,7 +40,6 @@ def joined(address: str) -> Iterator[None]:
             socket.create_connection((parts[1], int(parts[2])), timeout=5).close()
         except (OSError, OverflowError) as error:
             raise InferenceError(f"--cluster {address}: {describe(error)}") from None
-    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     try:
         # Ray puts the working folder first on each worker's import path.
         with chdir(Path(__file__).parents[2]):
@@ -71,7 +68,7 @@ def find_seats(device: str) -> set[Seat]:
             machine = f"{node['NodeManagerAddress']}/{node['NodeID'][:6]}"
             is_here = node["NodeManagerHostname"] == socket.gethostname()
             seats |= {
-                Seat(node["NodeID"], number, count, machine, is_here, cores / count, gpus / count)
+                Seat(node["NodeID"], number, machine, is_here, cores / count, gpus / count)
                 for number in range(count)
             }
     return seats

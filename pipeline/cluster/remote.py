@@ -1,6 +1,5 @@
 """A worker as a Ray actor. It publishes nothing: the coordinator fetches all that it reports."""
 
-import os
 import threading
 import time
 from collections import deque
@@ -10,8 +9,6 @@ from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from ehnet.errors import InferenceError, InputError
 from pipeline.analysis.alerts import AlertBook, Event, Subject
@@ -41,9 +38,7 @@ Post = tuple[str, int, Report | Event]
 class RemoteWorker:
     """Ray calls `begin`, `exchange`, `ask` and `finish`. Orders run on the worker's own loop."""
 
-    def __init__(self, make_worker: Callable[..., Worker], number: int, of: int) -> None:
-        """It is that `number` of so many on its machine."""
-        self._cores = np.array_split(sorted(os.sched_getaffinity(0)), of)[number].tolist()
+    def __init__(self, make_worker: Callable[..., Worker]) -> None:
         self._make_worker, self._inbox, self._book = make_worker, Inbox(), AlertBook(self._emit)
         self._outbox: deque[Post] = deque()
         self._has_news = threading.Event()
@@ -60,8 +55,6 @@ class RemoteWorker:
         if self._outcome:
             raise InferenceError("it has not been restarted yet")
         self._outcome = Future()
-        # Threads and decoders are sized by the cores that their starting thread may use.
-        os.sched_setaffinity(0, self._cores or os.sched_getaffinity(0))
         self.worker = self._make_worker(settings, self._book, self._inbox, self._report)
         engine = self.worker.load(model)
         self._asked_at = self._stepped_at = time.monotonic()

@@ -23,6 +23,17 @@ def rated_capacity(cores: float, *, has_gpu: bool) -> float:
     return cores * MEGAPIXELS_A_CORE * (GPU_GAIN if has_gpu else 1)
 
 
+def revised_capacity(capacity: float, cameras: list[tuple[float, bool]]) -> float:
+    """From each camera's achieved load, and whether it is losing frames.
+
+    An overloaded worker shows what it can really do, whatever its cores promised. A few cameras
+    that lose frames show only that they, or their network, are at fault.
+    """
+    done = sum(achieved for achieved, _ in cameras)
+    is_full = sum(achieved for achieved, is_losing in cameras if is_losing) > done / 2
+    return done if is_full else max(capacity, done)
+
+
 def share_out(
     loads: dict[str, float],
     capacities: dict[Holder, float],

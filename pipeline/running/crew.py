@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable
 from typing import Any, Protocol, TypeVar
 
-from ehnet.engines import choose_device
+from ehnet.engines import choose_device, usable_cores
 from ehnet.weights import load_weights
 from pipeline.analysis.alerts import AlertBook, Subject
 from pipeline.config.camera import Camera
@@ -60,7 +60,7 @@ def settings_of(site: Site) -> Settings:
 
 def model_of(site: Site) -> Model:
     with site.origin.blaming("model"):
-        return Model(load_weights(site.model), site.device)
+        return Model(load_weights(site.model), site.device, usable_cores())
 
 
 class LocalCrew:

@@ -24,6 +24,7 @@ class Handover:
 class Model:
     weights: Weights
     device: str
+    cores: int
 
 
 @dataclass(frozen=True)

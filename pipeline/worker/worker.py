@@ -5,7 +5,7 @@ from collections.abc import Callable
 from multiprocessing.connection import wait
 
 from ehnet.counter import Counter, Heads
-from ehnet.engines import open_engine, usable_cores
+from ehnet.engines import open_engine
 from pipeline.analysis.alerts import AlertBook
 from pipeline.analysis.view import View, take_view
 from pipeline.capture.feed import Delivery
@@ -42,7 +42,8 @@ class Worker:
 
     def load(self, model: Model) -> str:
         """Returns what it will count on."""
-        self._counter = Counter(open_engine(model.weights, model.device, parallel=True))
+        engine = open_engine(model.weights, model.device, parallel=True, cores=model.cores)
+        self._counter, self._cores = Counter(engine), model.cores
         self._scheduler.concurrency = self._counter.concurrency
         return self._counter.engine.description
 
@@ -51,7 +52,7 @@ class Worker:
 
     def start(self, handovers: dict[str, Handover]) -> None:
         for name, handover in handovers.items():
-            cores = usable_cores() // len(self.lookouts.keys() | handovers.keys())
+            cores = self._cores // len(self.lookouts.keys() | handovers.keys())
             self.lookouts = self.lookouts | {name: Lookout(name, handover, self._book, cores)}
             self.pictures.start(name, handover.camera, is_resumed=handover.after is not None)
 

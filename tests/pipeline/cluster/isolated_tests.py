@@ -137,6 +137,9 @@ def test_files_give_the_same_messages_even_if_a_node_cannot_read_them(cluster, r
     assert [len(messages) for messages in alone[0].values()] == [35 + 2, 70 + 2]
     assert clustered[:2] == alone[:2]
     assert "cannot read it" in clustered[2]
+    for seconds in (0.3, 0.7):
+        options = ["--cluster", cluster.address, "--duration", seconds]
+        assert not crowdwatch("run", config, *options, env=cluster.environment).stdout
 
 
 def test_a_cluster_that_cannot_be_used_is_named(cleanup, redis, start_run):

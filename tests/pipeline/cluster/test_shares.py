@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.cluster.shares import WORTH_A_MOVE, share_out
+from pipeline.cluster.shares import WORTH_A_MOVE, revised_capacity, share_out
 from pipeline.config.source import parse_source
 
 
@@ -28,6 +28,13 @@ def test_cameras_go_by_capacity_and_only_as_many_move_as_must():
 def test_a_camera_that_no_worker_may_take_is_left_out():
     placed = share({"usb": 1, "rtsp": 1}, {"far": 1}, may_take=lambda _, name: name != "usb")
     assert placed == {"rtsp": "far"}
+
+
+def test_a_worker_is_rated_down_for_overload_but_not_for_one_bad_camera():
+    assert revised_capacity(100, [(10, True), (10, True), (10, False)]) == 30
+    assert revised_capacity(100, [(10, True), (10, False), (10, False)]) == 100
+    assert revised_capacity(100, [(80, False), (80, False)]) == 160
+    assert revised_capacity(100, []) == 100
 
 
 @given(
