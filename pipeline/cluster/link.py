@@ -26,7 +26,8 @@ from pipeline.worker.worker import Worker
 SILENT_S = 5
 """Ray itself takes up to a minute to give up on a machine that has lost power or its network."""
 STARTING_S = 120
-PREVIEW_S = 3
+PREVIEW_S = 1
+"""A browser has few connections, and its counts must not wait behind a silent node's pictures."""
 FINISH_S = 12
 EXCHANGE_EVERY_S = 0.05
 """Each call costs Ray a millisecond or two, so reports travel in batches."""

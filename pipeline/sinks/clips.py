@@ -15,6 +15,8 @@ from pipeline.sinks.viewer import Shot, to_jpeg
 
 BEFORE_S, AFTER_S = 10, 5
 PRUNE_EVERY_S = 60
+ENCODING_S = 2
+"""When many alerts come at once, shots are fetched between the clips, before they expire."""
 
 FindShots = Callable[[str, float, float], list[Shot]]
 """A camera's shots after one `pts`, up to another."""
@@ -41,18 +43,19 @@ class Clips(Sink[Wanted]):
         self.start()
 
     def work(self) -> bool:
-        wrote = False
+        wrote, started = False, time.monotonic()
         for _ in range(len(self.queue)):
             wanted = self.queue.popleft()
             shots = wanted.shots
             after = shots[-1].result.pts if shots else wanted.at - BEFORE_S - 0.2
             shots += self._find_shots(wanted.camera, after, wanted.at + AFTER_S)
             is_over = self.is_closing or time.monotonic() - wanted.asked_at > AFTER_S + 0.5
-            if not is_over:
+            must_wait = time.monotonic() - started > ENCODING_S and not self.is_closing
+            if must_wait or not is_over:
                 self.queue.append(wanted)
             if shots:
                 self._write_snapshot(wanted, shots, is_over)
-                if is_over:
+                if is_over and not must_wait:
                     self._write_clip(wanted, shots)
                     wrote = True
         if wrote or time.monotonic() - self._pruned_at > PRUNE_EVERY_S:

@@ -12,7 +12,7 @@ from pipeline.config.loading import build_site
 from pipeline.config.services import Recordings
 from pipeline.report import gather, write_csv
 from pipeline.simulation.trial import Trial, exact_heads
-from pipeline.sinks import alert_log
+from pipeline.sinks import alert_log, clips
 from pipeline.sinks.alert_log import AlertLog
 from pipeline.sinks.history import History, Series, read_history
 from pipeline.sinks.messages import timestamp
@@ -20,6 +20,7 @@ from pipeline.sinks.privacy import protect
 from pipeline.sinks.redis_sink import RedisSink
 from pipeline.sinks.segments import new_segment, prune_segments
 from pipeline.sinks.video import VideoWriter
+from pipeline.sinks.viewer import Shot, to_jpeg
 from tests.support import scenes, wait_until
 
 GATE = Series("gate")
@@ -108,6 +109,25 @@ def test_only_our_own_old_recordings_are_deleted(tmp_path):
     assert set(tmp_path.iterdir()) == {*ours[1:], *others}
     prune_segments(tmp_path / "gate.mp4", Recordings(max_gb=2.5 * ours[1].stat().st_size / 1e9))
     assert set(tmp_path.iterdir()) == {*ours[2:], *others}
+
+
+def test_a_burst_of_alerts_gets_all_its_shots_before_all_its_clips(tmp_path, monkeypatch):
+    monkeypatch.setattr(clips, "ENCODING_S", 0.05)
+    trial, picture, written = Trial(), scenes.picture(5), {}
+    shot = Shot(
+        to_jpeg(picture), trial.see(1, picture, exact_heads(np.zeros(0))), trial.monitor.camera
+    )
+
+    def find_shots(camera, after, until):
+        written.setdefault(camera, len(list(tmp_path.glob("clips/*.mp4"))))
+        time.sleep(0.02)
+        return [shot] if after < 1 else []
+
+    sink = clips.Clips(tmp_path, find_shots, Recordings())
+    sink.queue.extend([clips.Wanted(f"{n:032x}", str(n), 1, asked_at=0) for n in range(6)])
+    wait_until(lambda: len(list(tmp_path.glob("clips/*.mp4"))) == 6)
+    sink.close(5)
+    assert written["5"] < 4
 
 
 def test_blurring_takes_the_detail_out_of_heads_and_leaves_the_rest():
