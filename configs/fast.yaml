@@ -1,4 +1,4 @@
-# The recipe of the shipped weights. docs/training.md lists the keys and the data.
+# The first of the two runs that made the shipped weights. docs/training.md lists the keys and the data.
 preset: fast
 minutes: 114
 learning_rate: 1.5e-3
