@@ -1,4 +1,4 @@
-"""Choosing the confidence threshold. Only training and validation pictures come here."""
+"""Choosing the confidence threshold. Only validation pictures come here."""
 
 import numpy as np
 
@@ -15,13 +15,8 @@ def calibrate(engine: Engine, splits: list[Split]) -> tuple[float, str]:
     """The threshold with the least counting error on the validation pictures, and a summary."""
     sets = {split.dataset.path: split.validation for split in splits if split.validation}
     if sum(map(len, sets.values())) < MIN_VALIDATION_PICTURES:
-        # A threshold from a picture or two would be noise.
-        sets = {
-            f"{split.dataset.path}, with training pictures": (
-                split.validation + split.training[:MIN_VALIDATION_PICTURES]
-            )
-            for split in splits
-        }
+        # A picture or two would give noise, and those learnt by heart a threshold far too high.
+        return engine.threshold, f"threshold {engine.threshold:.3f}, as it was"
     counter, errors, cost = Counter(engine), {}, np.zeros(len(THRESHOLDS))
     for name, examples in sets.items():
         truth = np.array([[len(example.points)] for example in examples])

@@ -23,6 +23,7 @@ from ehnet.weights import Weights, load_weights
 log = logging.getLogger(__name__)
 
 CALIBRATION_CROPS, CALIBRATION_PX = 200, 384
+USUAL_THRESHOLD = 0.4
 
 
 def train(
@@ -49,16 +50,16 @@ def train(
     torch.manual_seed(recipe.seed)
     if start:
         earlier = load_weights(start)
-        network = EHNet.from_weights(earlier)
+        network, threshold = EHNet.from_weights(earlier), earlier.threshold
         recipe = replace(recipe, credit=recipe.credit or f"Fine-tuned. {earlier.credit}")
     else:
-        network = EHNet(recipe.architecture)
+        network, threshold = EHNet(recipe.architecture), USUAL_THRESHOLD
         if not resume and recipe.imagenet != "none":
             samples = torch.tensor(np.stack(_sample(crops, 8, 192)))
             load_imagenet(network.encoder, recipe.imagenet or network.architecture.encoder, samples)
     out.mkdir(parents=True, exist_ok=True)
     log.info("training on %s", device)
-    weights = fit(network, recipe, crops, splits, out, torch.device(device), on_step)
+    weights = fit(network, threshold, recipe, crops, splits, out, torch.device(device), on_step)
     if int8:
         with_int8(weights, crops, splits).save(out / WEIGHTS_FILE)
     return out / WEIGHTS_FILE

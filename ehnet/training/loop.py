@@ -33,6 +33,7 @@ LONGEST_STEP_S = 60
 
 def fit(
     network: EHNet,
+    threshold: float,
     recipe: Recipe,
     crops: Crops,
     splits: list[Split],
@@ -43,7 +44,7 @@ def fit(
     """Train until the recipe's budget is spent, going on from `out`'s checkpoint if it has one.
 
     `on_step` gets the progress from 0 to 1 and the loss. The result is the moving average of the
-    weights at the end; validation chooses its threshold and nothing else.
+    weights at the end; validation, if there is enough, revises `threshold` and nothing else.
     """
     _keep_freed_memory()
     learner = Learner(network, recipe, device)
@@ -63,10 +64,10 @@ def fit(
     def checkpoint() -> Weights:
         torch.save(learner.state() | {"spent_s": spent_s}, out / "state.partial")
         os.replace(out / "state.partial", state_path)
-        weights = learner.averaged().to_weights(0.5, recipe.credit)
-        threshold, summary = calibrate(ReferenceEngine(weights, str(device)), splits)
+        weights = learner.averaged().to_weights(threshold, recipe.credit)
+        chosen, summary = calibrate(ReferenceEngine(weights, str(device)), splits)
         log.info("step %d, %.1f min: %s", learner.steps, spent_s / 60, summary)
-        weights = replace(weights, threshold=threshold)
+        weights = replace(weights, threshold=chosen)
         weights.save(out / WEIGHTS_FILE)
         return weights
 

@@ -37,6 +37,7 @@ def test_fine_tuned_weights_count_on_the_cpu_engine_with_no_further_step(stills,
     assert not np.array_equal(before, after)
     counter = ehnet.load(weights, "cpu")
     assert "int8" in counter.engine.description
+    assert counter.engine.threshold == load_weights("fast").threshold
     assert counter(scenes.picture(30)).count == pytest.approx(30, rel=0.2)
     scores = json.loads(
         crowdwatch("eval", stills, "--model", weights, "--json", cwd=tmp_path).stdout
