@@ -51,8 +51,8 @@ class Worker:
         self.pictures.set_limits(settings.recordings)
 
     def start(self, handovers: dict[str, Handover]) -> None:
+        cores = self._cores // (len(self.lookouts) + len(handovers))
         for name, handover in handovers.items():
-            cores = self._cores // len(self.lookouts.keys() | handovers.keys())
             self.lookouts = self.lookouts | {name: Lookout(name, handover, self._book, cores)}
             self.pictures.start(name, handover.camera, is_resumed=handover.after is not None)
 
