@@ -36,7 +36,6 @@ def open_video(job: Job) -> Iterator[VideoStream]:
         format="v4l2" if job.kind == "usb" else None,
         options=options | {"max_pixels": str(MAX_MEGAPIXELS * 10**6)},
         timeout=None if job.kind == "file" else (2 * TIMEOUT_S, TIMEOUT_S),
-        metadata_errors="replace",
     ) as container:
         stream = container.streams.best("video")
         # FFmpeg would show a text file as a picture of its text.
