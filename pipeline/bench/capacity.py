@@ -10,8 +10,8 @@ import av
 from ehnet.errors import InferenceError
 from pipeline.bench.clips import repeat
 from pipeline.bench.suites import Bench, heading, row
-from pipeline.capture.feed import job_for
 from pipeline.capture.opening import SourceError, demux, explain, open_video
+from pipeline.capture.process import capture_config
 from pipeline.config.camera import Camera
 from pipeline.config.editing import shapes_of
 from pipeline.config.site import Site
@@ -51,7 +51,7 @@ def capacity(bench: Bench, site: Site) -> Iterator[str]:
 
 def _record(camera: Camera, clip: Path) -> float:
     """Copies a few seconds, over and over, without decoding them. Returns the frame rate."""
-    with open_video(job_for(camera)) as stream:
+    with open_video(capture_config(camera)) as stream:
         packets: list[av.Packet] = []
         deadline, span_s = time.monotonic() + 30, 0.0
         for packet in demux(stream):

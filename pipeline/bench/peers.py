@@ -23,7 +23,7 @@ from ehnet.model.presets import PRESETS
 from ehnet.training.learner import Learner
 from ehnet.training.recipe import Recipe
 from ehnet.weights import Weights
-from pipeline.capture.upright import Upright
+from pipeline.capture.conversion import PictureConverter
 from pipeline.simulation.trial import Trial
 from pipeline.sinks.drawing import draw_overlay
 from pipeline.sinks.redis_sink import connect
@@ -50,7 +50,7 @@ def seconds_each(work: Callable[[], object], budget_s: float = 2, threads: int =
 def first_picture(clip: Path) -> Picture:
     with av.open(str(clip)) as source:
         stream = source.streams.video[0]
-        return np.ascontiguousarray(Upright(stream)(next(source.decode(stream))))
+        return np.ascontiguousarray(PictureConverter(stream)(next(source.decode(stream))))
 
 
 def simple_loop(clip: Path, weights: Weights, device: str, redis_url: str) -> float:
@@ -96,7 +96,7 @@ def decoding(clip: Path, *, to_rgb: bool = False) -> float:
     def pictures() -> Iterator[object]:
         with av.open(str(clip)) as source:
             stream = source.streams.video[0]
-            stream.codec_context.thread_count, upright = 1, Upright(stream)
+            stream.codec_context.thread_count, upright = 1, PictureConverter(stream)
             yield from (upright(frame) if to_rgb else frame for frame in source.decode(stream))
 
     def decode() -> None:

@@ -1,1 +1,5 @@
-"""Decoding, in a supervised process for each camera."""
+"""Decodes each camera in a supervised process of its own.
+
+`CaptureProcess` starts that process and receives its frames. Inside it, `LiveReader` or
+`FileReader` decodes the source, and `FrameWriter` passes each picture back through shared memory.
+"""

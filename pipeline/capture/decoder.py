@@ -7,13 +7,15 @@ MAX_REORDERING = 64
 
 
 class Decoder:
+    """Decodes one video stream, and remembers when the packet of each frame arrived."""
+
     def __init__(self, stream: VideoStream) -> None:
         self._stream = stream
         self._is_avi = stream.container.format.name == "avi"
         self._read_at: dict[int, float] = {}
 
     def decode(self, packet: av.Packet | None, read_at: float) -> list[tuple[av.VideoFrame, float]]:
-        """None drains the frames that are still held back."""
+        """Returns (frame, time of arrival) pairs. Pass None at the end to flush the decoder."""
         if packet is not None and packet.pts is not None:
             self._read_at[packet.pts] = read_at
             if len(self._read_at) > MAX_REORDERING:

@@ -1,4 +1,4 @@
-"""Follows a live camera for ever, reconnecting as needed."""
+"""Reading a live camera."""
 
 import queue
 import threading
@@ -9,12 +9,12 @@ from contextlib import closing
 import av
 from av.video.stream import VideoStream
 
+from pipeline.capture.conversion import PictureConverter
 from pipeline.capture.decoder import Decoder
-from pipeline.capture.link import Link
+from pipeline.capture.frame_writer import FrameWriter
 from pipeline.capture.opening import REFUSED_LOGIN, SourceError, demux, explain, open_video
-from pipeline.capture.protocol import Down, Position
+from pipeline.capture.protocol import FramePosition, SourceDown
 from pipeline.capture.timeline import Sampler, Timeline
-from pipeline.capture.upright import Upright
 
 RETRY_S = 1
 # Cameras commonly lock an account after five refusals in half an hour.
@@ -22,27 +22,29 @@ LOGIN_RETRIES_S = (60, 600)
 NO_PICTURE_S, NO_KEY_FRAME_S = 5, 30
 MAX_BACKLOG_S = 0.5
 NO_PICTURE = "the camera is connected but sends no picture"
-# These carry no times, and FFmpeg makes some up at 25 frames a second.
+# These formats have no timestamps. FFmpeg invents some at 25 frames a second, which we ignore.
 UNTIMED_FORMATS = ("mpjpeg", "mjpeg", "h264", "hevc", "jpeg_pipe", "image2")
 
 Arrival = tuple[av.Packet, float]
 
 
-class LiveCamera:
-    def __init__(self, link: Link) -> None:
-        self._link = link
-        self._timeline = Timeline(live=True, after=link.job.after)
-        self._sampler = Sampler(link.job.rate)
+class LiveReader:
+    """Decodes a live camera, skips frames when it falls behind, and reconnects as needed."""
+
+    def __init__(self, writer: FrameWriter) -> None:
+        self._writer = writer
+        self._timeline = Timeline(live=True, after=writer.config.after)
+        self._sampler = Sampler(writer.config.rate)
         self._picture_at = 0.0
 
-    def follow(self) -> None:
+    def read_forever(self) -> None:
         refusals = 0
         while True:
-            self._link.beat()
+            self._writer.heartbeat()
             wait_s = RETRY_S
             try:
                 with (
-                    open_video(self._link.job) as stream,
+                    open_video(self._writer.config) as stream,
                     closing(self._packets(stream)) as packets,
                 ):
                     refusals = 0
@@ -52,19 +54,19 @@ class LiveCamera:
                 reason = explain(error, live=True)
                 if isinstance(error, REFUSED_LOGIN):
                     wait_s, refusals = LOGIN_RETRIES_S[min(refusals, 1)], refusals + 1
-            self._link.send(Down(reason))
-            self._link.sleep(wait_s)
+            self._writer.send(SourceDown(reason))
+            self._writer.sleep(wait_s)
 
     def _decode(self, stream: VideoStream, packets: Generator[Arrival]) -> None:
-        decoder, upright = Decoder(stream), Upright(stream)
+        decoder, to_picture = Decoder(stream), PictureConverter(stream)
         is_timed = stream.container.format.name not in UNTIMED_FORMATS
         self._timeline.reconnect()
-        # Frames that lack what they refer to are grey smears, in which nobody would be found.
+        # A frame decoded without its reference frames is a grey smear, and would count as empty.
         needs_key_frame = True
         for packet, arrived_at in packets:
             if time.monotonic() - arrived_at > MAX_BACKLOG_S:
                 needs_key_frame = True
-                self._link.skipped += 1
+                self._writer.skipped += 1
             elif packet.is_keyframe:
                 if needs_key_frame:
                     decoder.reset()
@@ -78,19 +80,21 @@ class LiveCamera:
             for frame, read_at in frames or []:
                 self._timeline.advance(frame.time if is_timed else None, read_at)
                 if not frame.is_corrupt:
-                    self._offer(frame, read_at, upright)
+                    self._offer(frame, read_at, to_picture)
 
-    def _offer(self, frame: av.VideoFrame, read_at: float, upright: Upright) -> None:
+    def _offer(self, frame: av.VideoFrame, read_at: float, to_picture: PictureConverter) -> None:
         timeline, self._picture_at = self._timeline, time.monotonic()
         if not self._sampler.is_due(timeline.pts, timeline.interval_s):
             return
-        if self._link.has_slot(wait=False):
-            self._link.deliver(upright(frame), Position(timeline.index, timeline.pts, read_at))
+        if self._writer.has_slot(wait=False):
+            self._writer.write(
+                to_picture(frame), FramePosition(timeline.index, timeline.pts, read_at)
+            )
         else:
-            self._link.skipped += 1
+            self._writer.skipped += 1
 
     def _packets(self, stream: VideoStream) -> Generator[Arrival]:
-        """Read on a thread of their own, so that a backlog shows here and not in the socket."""
+        """Reads packets on another thread, so that their arrival times reveal any backlog."""
         arrivals: queue.SimpleQueue[Arrival | Exception | None] = queue.SimpleQueue()
         stop = threading.Event()
         reader = threading.Thread(target=_read, args=(stream, arrivals, stop), daemon=True)
@@ -99,11 +103,11 @@ class LiveCamera:
         reported_at = 0.0
         try:
             while True:
-                self._link.beat()
+                self._writer.heartbeat()
                 now = time.monotonic()
                 if now - self._picture_at > NO_PICTURE_S and reported_at < self._picture_at:
                     reported_at = now
-                    self._link.send(Down(NO_PICTURE))
+                    self._writer.send(SourceDown(NO_PICTURE))
                 if now - packet_at > NO_PICTURE_S or now - self._picture_at > NO_KEY_FRAME_S:
                     raise SourceError(NO_PICTURE)
                 try:

@@ -1,24 +1,24 @@
-"""One picture from each camera, to try them out."""
+"""Tries out a camera by fetching one picture from it."""
 
 import time
 from dataclasses import replace
 
-from pipeline.capture.feed import Feed, job_for
+from pipeline.capture.process import CaptureProcess, capture_config
 from pipeline.config.camera import Camera
 from pipeline.result import Frame
 
-PATIENCE_S = 15
+PROBE_TIMEOUT_S = 15
 
 
 def probe(name: str, camera: Camera) -> tuple[int, int] | str:
-    """The size of the camera's picture, or why there is none."""
-    feed = Feed(name, replace(job_for(camera), slots=1))
-    deadline = time.monotonic() + PATIENCE_S
+    """Returns the size of the camera's picture, or the reason why there is none."""
+    process = CaptureProcess(name, replace(capture_config(camera), slots=1))
+    deadline = time.monotonic() + PROBE_TIMEOUT_S
     try:
-        while feed.connection and time.monotonic() < deadline:
-            feed.connection.poll(0.5)
-            for delivery in feed.receive():
-                return delivery.size if isinstance(delivery, Frame) else str(delivery.reason)
-        return f"no picture within {PATIENCE_S} s"
+        while process.connection and time.monotonic() < deadline:
+            process.connection.poll(0.5)
+            for event in process.receive():
+                return event.size if isinstance(event, Frame) else str(event.reason)
+        return f"no picture within {PROBE_TIMEOUT_S} s"
     finally:
-        feed.close()
+        process.close()

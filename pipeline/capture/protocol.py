@@ -1,7 +1,8 @@
-"""What a capture process and its supervisor say to each other.
+"""The messages between a capture process and its parent.
 
-The supervisor sends one `Job`, then the number of each slot it has finished with. Pictures travel
-in those slots of shared memory; everything else here goes the other way, over a socket.
+Pictures travel in numbered slots of shared memory, and everything else over a socket. The parent
+sends one `CaptureConfig`, and then the number of each slot that it has finished with. The capture
+process sends the other messages.
 """
 
 import mmap
@@ -15,8 +16,8 @@ SLOT_BYTES = 3 * MAX_MEGAPIXELS * 1024 * 1024
 
 
 @dataclass(frozen=True)
-class Position:
-    """The last frame that a camera delivered, for a new process to go on from."""
+class FramePosition:
+    """A frame's number and times, from which a restarted process can resume."""
 
     index: int
     pts: float
@@ -24,28 +25,34 @@ class Position:
 
 
 @dataclass(frozen=True)
-class Job:
+class CaptureConfig:
+    """What a capture process is to read, and how."""
+
     kind: str
     location: str = field(repr=False)
     rate: float | None = None
+    """Frames to deliver each second, or None for all of them."""
     transport: str = "tcp"
     realtime: bool = False
     threads: int = 1
     slots: int = 4
-    after: Position | None = None
+    after: FramePosition | None = None
+    """The last frame that an earlier process delivered."""
 
 
 @dataclass(frozen=True)
-class Decoded:
-    position: Position
+class FrameReady:
+    """A picture is ready in a slot of shared memory."""
+
+    position: FramePosition
     captured_at: float
     slot: int
     shape: tuple[int, ...]
 
 
 @dataclass(frozen=True)
-class Alive:
-    """Sent about once a second."""
+class Heartbeat:
+    """Shows, about once a second, that the capture process is still working."""
 
     duration_s: float | None = None
     skipped: int = 0
@@ -53,21 +60,21 @@ class Alive:
 
 
 @dataclass(frozen=True)
-class Down:
-    """A live camera gives no picture. It is being retried."""
+class SourceDown:
+    """A live camera gives no picture, and is being retried."""
 
     reason: str
 
 
 @dataclass(frozen=True)
-class Ended:
+class SourceEnded:
     """A file is over. `reason` is set if it was cut short or damaged."""
 
     reason: str | None = None
     failed: bool = False
 
 
-Message = Decoded | Alive | Down | Ended
+CaptureMessage = FrameReady | Heartbeat | SourceDown | SourceEnded
 
 
 def slot_array(memory: mmap.mmap, slot: int, shape: tuple[int, ...]) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Plays a file: every due frame, as fast as they are taken."""
+"""Reading a video file."""
 
 import time
 from collections.abc import Iterator
@@ -6,35 +6,37 @@ from collections.abc import Iterator
 import av
 from av.video.stream import VideoStream
 
+from pipeline.capture.conversion import PictureConverter
 from pipeline.capture.decoder import Decoder
-from pipeline.capture.link import Link
+from pipeline.capture.frame_writer import FrameWriter
 from pipeline.capture.opening import SourceError, demux, explain, open_video
-from pipeline.capture.protocol import Ended, Position
+from pipeline.capture.protocol import FramePosition, SourceEnded
 from pipeline.capture.timeline import Sampler, Timeline
-from pipeline.capture.upright import Upright
 
 
-def play_file(link: Link) -> Ended:
+def read_file(writer: FrameWriter) -> SourceEnded:
     try:
-        with open_video(link.job) as stream:
-            return _Player(link, stream).play()
+        with open_video(writer.config) as stream:
+            return FileReader(writer, stream).read()
     except (av.FFmpegError, OSError, SourceError) as error:
-        return Ended(explain(error, live=False), failed=True)
+        return SourceEnded(explain(error, live=False), failed=True)
 
 
-class _Player:
-    def __init__(self, link: Link, stream: VideoStream) -> None:
-        self._link, self._stream = link, stream
+class FileReader:
+    """Decodes a file and delivers every due frame, as fast as the parent takes them."""
+
+    def __init__(self, writer: FrameWriter, stream: VideoStream) -> None:
+        self._writer, self._stream = writer, stream
         self._timeline = Timeline(live=False)
         if stream.guessed_rate:
             self._timeline.interval_s = min(1, float(1 / stream.guessed_rate))
         self._damaged = self._packets = 0
         self._ends_broken = False
-        link.duration_s = _declared_duration(stream)
+        writer.duration_s = _declared_duration(stream)
 
-    def play(self) -> Ended:
-        link, job, timeline = self._link, self._link.job, self._timeline
-        sampler, upright = Sampler(job.rate), Upright(self._stream)
+    def read(self) -> SourceEnded:
+        writer, config, timeline = self._writer, self._writer.config, self._timeline
+        sampler, to_picture = Sampler(config.rate), PictureConverter(self._stream)
         started_at = None
         for frame, read_at in self._frames():
             timeline.advance(frame.time, 0)
@@ -42,21 +44,21 @@ class _Player:
                 self._damaged, self._ends_broken = self._damaged + 1, True
                 continue
             is_due = sampler.is_due(timeline.pts, timeline.interval_s)
-            if not is_due or (job.after and timeline.index <= job.after.index):
+            if not is_due or (config.after and timeline.index <= config.after.index):
                 continue
-            if job.realtime:
+            if config.realtime:
                 started_at = started_at or time.monotonic() - timeline.pts
-                link.sleep(started_at + timeline.pts - time.monotonic())
+                writer.sleep(started_at + timeline.pts - time.monotonic())
                 read_at = time.monotonic()
-            link.has_slot(wait=True)
-            link.deliver(upright(frame), Position(timeline.index, timeline.pts, read_at))
-        return self._verdict()
+            writer.has_slot(wait=True)
+            writer.write(to_picture(frame), FramePosition(timeline.index, timeline.pts, read_at))
+        return self._outcome()
 
     def _frames(self) -> Iterator[tuple[av.VideoFrame, float]]:
         decoder = Decoder(self._stream)
         try:
             for packet in demux(self._stream):
-                self._link.beat()
+                self._writer.heartbeat()
                 if packet is None:
                     continue
                 self._packets += 1
@@ -73,17 +75,19 @@ class _Player:
         except av.FFmpegError:
             self._ends_broken = True
 
-    def _verdict(self) -> Ended:
-        timeline, declared_s = self._timeline, self._link.duration_s
+    def _outcome(self) -> SourceEnded:
+        timeline, declared_s = self._timeline, self._writer.duration_s
         if timeline.index < self._damaged:
-            return Ended("it holds no frame that can be decoded", failed=True)
+            return SourceEnded("it holds no frame that can be decoded", failed=True)
         reached_s = timeline.pts + timeline.interval_s
         has_all = 0 < self._stream.frames <= self._packets
         is_short = declared_s and not has_all and reached_s < declared_s - 0.5
         if is_short or self._ends_broken:
             of = f" of {declared_s:.1f} s" if is_short else ""
-            return Ended(f"the file ended early, at {reached_s:.1f} s{of}")
-        return Ended(f"{self._damaged} damaged frames were left out" if self._damaged else None)
+            return SourceEnded(f"the file ended early, at {reached_s:.1f} s{of}")
+        return SourceEnded(
+            f"{self._damaged} damaged frames were left out" if self._damaged else None
+        )
 
 
 def _declared_duration(stream: VideoStream) -> float | None:

@@ -2,7 +2,7 @@
 
 import math
 
-from pipeline.capture.protocol import Position
+from pipeline.capture.protocol import FramePosition
 
 DEFAULT_INTERVAL_S = 0.04
 MAX_DRIFT_S = 1.0
@@ -10,7 +10,9 @@ MIN_STEP_S = 0.001
 
 
 class Timeline:
-    def __init__(self, *, live: bool, after: Position | None = None) -> None:
+    """Gives each frame a number and a time, both of which only ever increase."""
+
+    def __init__(self, *, live: bool, after: FramePosition | None = None) -> None:
         self._live = live
         self.index, self.pts = (after.index, after.pts) if after else (-1, 0.0)
         self.interval_s = DEFAULT_INTERVAL_S
@@ -22,20 +24,20 @@ class Timeline:
         self._stamp = None
 
     def advance(self, stamp: float | None, read_at: float) -> None:
-        """Move to the next frame, given its own timestamp and the monotonic time of its arrival."""
+        """Moves to the next frame, given its timestamp and the monotonic time of its arrival."""
         self.index += 1
         if self._started_at is None:
             self._started_at = read_at
         else:
             if stamp is not None and self._stamp is not None and stamp > self._stamp:
                 step = stamp - self._stamp
-                # A pause in a recording is not its frame rate.
+                # The interval grows only gradually, so that one pause does not set the frame rate.
                 self.interval_s = min(step, 2 * self.interval_s)
             else:
                 step = read_at - self._read_at if self._live else self.interval_s
             pts = self.pts + step
             if self._live:
-                # A camera's clock may jump, or run at any speed. Ours keeps dwell times true.
+                # A camera's clock may jump or drift, so keep its time close to our own clock.
                 elapsed = read_at - self._started_at
                 pts = max(min(pts, elapsed + MAX_DRIFT_S), elapsed - MAX_DRIFT_S)
                 pts = max(pts, self.pts + MIN_STEP_S)

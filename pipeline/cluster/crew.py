@@ -10,7 +10,7 @@ from operator import methodcaller
 from typing import Any, NamedTuple
 
 from pipeline.analysis.alerts import AlertBook, Subject
-from pipeline.capture.protocol import Down, Ended
+from pipeline.capture.protocol import SourceDown, SourceEnded
 from pipeline.cluster import shares
 from pipeline.cluster.fleet import Fleet
 from pipeline.cluster.link import Link
@@ -104,7 +104,11 @@ class ClusterCrew:
                 continue
             if isinstance(report, dict):
                 self._book.adopt(report)
-            elif isinstance(report, Ended) and report.failed and self._can_try_here(posting.link):
+            elif (
+                isinstance(report, SourceEnded)
+                and report.failed
+                and self._can_try_here(posting.link)
+            ):
                 self._unreadable_elsewhere.add(name)
                 self._withdraw(name, f"{posting.link.seat.machine} cannot read it")
                 self._share_out()
@@ -138,7 +142,7 @@ class ClusterCrew:
         for name, run in runs.items():
             if (link := placed.get(name)) is None:
                 where = "the coordinator's machine" if self._fleet.working else "the cluster"
-                self._deliver(name, Down(f"{where} has no worker to take it"))
+                self._deliver(name, SourceDown(f"{where} has no worker to take it"))
             elif link is not before.get(name):
                 starts[link][name] = self._post(run, link)
         for link, cameras in starts.items():
@@ -157,7 +161,7 @@ class ClusterCrew:
         del self._postings[name]
         self._runs[name].machine = None
         if not self._runs[name].is_over:
-            self._deliver(name, Down(reason))
+            self._deliver(name, SourceDown(reason))
 
     def _order(self, name: str, order: Order) -> None:
         if posting := self._postings.get(name):

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from ehnet.errors import InferenceError
-from pipeline.capture.feed import Delivery
+from pipeline.capture.process import CaptureEvent
 from pipeline.result import Frame
 
 Answer = TypeVar("Answer")
@@ -18,7 +18,7 @@ STUCK_S = 120
 
 @dataclass(eq=False)
 class _Entry(Generic[Answer]):
-    delivery: Delivery
+    delivery: CaptureEvent
     answer: Future[Answer] | None = None
 
     @property
@@ -50,7 +50,7 @@ class Scheduler(Generic[Answer]):
         self._sent_at = 0.0
         self._turns = itertools.count(1)
 
-    def add(self, camera: str, delivery: Delivery, *, live: bool) -> None:
+    def add(self, camera: str, delivery: CaptureEvent, *, live: bool) -> None:
         """A live camera's new frame displaces one that is still waiting."""
         line = self._lines.setdefault(camera, _Line(live))
         if live and isinstance(delivery, Frame):
@@ -90,7 +90,7 @@ class Scheduler(Generic[Answer]):
 
     def finished(
         self, is_held: Callable[[str], bool]
-    ) -> Iterator[tuple[str, Delivery, Answer | None]]:
+    ) -> Iterator[tuple[str, CaptureEvent, Answer | None]]:
         """What is ready, but for cameras that are held back. Raises whatever `work` raised."""
         for camera, line in list(self._lines.items()):
             while line.entries and not line.entries[0].is_waiting and not is_held(camera):

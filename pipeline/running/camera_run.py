@@ -6,7 +6,7 @@ from collections import deque
 
 from pipeline.analysis.alerts import AlertBook, Subject
 from pipeline.analysis.monitor import subjects_of
-from pipeline.capture.protocol import Ended, Position
+from pipeline.capture.protocol import FramePosition, SourceEnded
 from pipeline.config.camera import Camera
 from pipeline.config.document import Origin
 from pipeline.sinks.messages import Message, count_message, message, timestamp
@@ -59,7 +59,9 @@ class CameraRun:
     def handover(self) -> Handover:
         seen = self.seen
         totals = {name: (line["in"], line["out"]) for name, line in (self._lines or {}).items()}
-        return Handover(self.camera, seen and Position(seen.index_, seen.pts, seen.read_at), totals)
+        return Handover(
+            self.camera, seen and FramePosition(seen.index_, seen.pts, seen.read_at), totals
+        )
 
     def adapt(self, camera: Camera, origin: Origin) -> None:
         self.camera, self.is_live, self._origin = camera, camera.source.live, origin
@@ -90,7 +92,7 @@ class CameraRun:
         self._withdraw_count()
         self._set_state("offline", self._about_source(reason))
 
-    def on_ended(self, ended: Ended) -> None:
+    def on_ended(self, ended: SourceEnded) -> None:
         """A file is over, or the camera is being stopped. A live camera's alerts stay open."""
         reason = self._about_source(ended.reason) if ended.reason else None
         self._finish(reason, failed=ended.failed)

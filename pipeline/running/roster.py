@@ -1,8 +1,8 @@
 """The cameras and groups that are running, kept in step with the settings."""
 
 from pipeline.analysis.alerts import AlertBook
-from pipeline.capture.feed import job_for
-from pipeline.capture.protocol import Down, Ended
+from pipeline.capture.process import capture_config
+from pipeline.capture.protocol import SourceDown, SourceEnded
 from pipeline.config.camera import Camera
 from pipeline.config.site import Site
 from pipeline.running.camera_run import CameraRun
@@ -53,7 +53,7 @@ class Roster:
                 group.on_seen(name, report)
         elif isinstance(report, Progress):
             run.on_progress(report)
-        elif isinstance(report, Down):
+        elif isinstance(report, SourceDown):
             run.on_down(report.reason)
             for group in groups:
                 group.on_down(name)
@@ -75,9 +75,9 @@ class Roster:
 
     def _end(self, run: CameraRun) -> None:
         if not run.is_over:
-            self.deliver(run.name, Ended())
+            self.deliver(run.name, SourceEnded())
 
 
 def _can_go_on(old: Camera, new: Camera) -> bool:
     """A file that is to be read differently starts again."""
-    return (old.source.live and new.source.live) or job_for(old) == job_for(new)
+    return (old.source.live and new.source.live) or capture_config(old) == capture_config(new)

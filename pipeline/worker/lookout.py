@@ -7,7 +7,7 @@ from pipeline.analysis.alerts import AlertBook
 from pipeline.analysis.health import REASONS
 from pipeline.analysis.monitor import Monitor
 from pipeline.analysis.view import View
-from pipeline.capture.feed import Feed, job_for
+from pipeline.capture.process import CaptureProcess, capture_config
 from pipeline.config.camera import Camera
 from pipeline.result import Frame, Result
 from pipeline.sinks.messages import readings
@@ -18,8 +18,10 @@ class Lookout:
     def __init__(self, name: str, handover: Handover, book: AlertBook, cores: int) -> None:
         self.name, self._book = name, book
         threads, slots = max(1, min(4, cores // 2)), 3 + max(1, min(8, cores))
-        job = replace(job_for(handover.camera), threads=threads, slots=slots, after=handover.after)
-        self.feed = Feed(name, job)
+        job = replace(
+            capture_config(handover.camera), threads=threads, slots=slots, after=handover.after
+        )
+        self.feed = CaptureProcess(name, job)
         self.monitor = Monitor(name, handover.camera, book, line_totals=handover.line_totals)
         self.result: Result | None = None
         """The newest, until the camera goes down."""
@@ -32,11 +34,13 @@ class Lookout:
 
     def adapt(self, camera: Camera) -> None:
         """Capture restarts only if its own settings changed, or to end its wait for a retry."""
-        if self._is_down or job_for(camera) != job_for(self.camera):
-            old = self.feed.job
+        if self._is_down or capture_config(camera) != capture_config(self.camera):
+            old = self.feed.config
             self.feed.close()
-            job = replace(job_for(camera), threads=old.threads, slots=old.slots, after=old.after)
-            self.feed = Feed(self.name, job)
+            job = replace(
+                capture_config(camera), threads=old.threads, slots=old.slots, after=old.after
+            )
+            self.feed = CaptureProcess(self.name, job)
         if camera != self.camera:
             before = self.monitor
             same_source = camera.source == before.camera.source

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ehnet.weights import Weights
-from pipeline.capture.protocol import Down, Ended, Position
+from pipeline.capture.protocol import FramePosition, SourceDown, SourceEnded
 from pipeline.config.base import KeyPath
 from pipeline.config.camera import Camera
 from pipeline.config.services import Recordings
@@ -16,7 +16,7 @@ class Handover:
     """A camera to start, and where the worker before left off."""
 
     camera: Camera
-    after: Position | None = None
+    after: FramePosition | None = None
     line_totals: dict[str, tuple[int, int]] = field(default_factory=dict)
 
 
@@ -57,4 +57,4 @@ class Progress(NamedTuple):
     overlay_fault: str | None
 
 
-Report = Seen | Progress | Down | Ended
+Report = Seen | Progress | SourceDown | SourceEnded

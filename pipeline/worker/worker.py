@@ -8,8 +8,8 @@ from ehnet.counter import Counter, Heads
 from ehnet.engines import open_engine
 from pipeline.analysis.alerts import AlertBook
 from pipeline.analysis.view import View, take_view
-from pipeline.capture.feed import Delivery
-from pipeline.capture.protocol import Down
+from pipeline.capture.process import CaptureEvent
+from pipeline.capture.protocol import SourceDown
 from pipeline.config.camera import Camera
 from pipeline.inbox import Inbox
 from pipeline.inference.scheduler import Scheduler
@@ -97,7 +97,7 @@ class Worker:
     def _look(self, frame: Frame) -> Look:
         return self._counter(frame.picture), take_view(frame.picture)
 
-    def _deliver(self, lookout: Lookout, delivery: Delivery, look: Look | None) -> None:
+    def _deliver(self, lookout: Lookout, delivery: CaptureEvent, look: Look | None) -> None:
         if isinstance(delivery, Frame):
             assert look is not None
             result, seen = lookout.see(delivery, *look)
@@ -105,7 +105,7 @@ class Worker:
             self.pictures.show(delivery.picture, result, lookout.camera)
             delivery.release()
             return
-        if isinstance(delivery, Down):
+        if isinstance(delivery, SourceDown):
             lookout.lose_sight()
         else:
             self.pictures.end(lookout.name)

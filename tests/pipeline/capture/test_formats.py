@@ -13,8 +13,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from pipeline.capture.feed import Feed
-from pipeline.capture.protocol import Job
+from pipeline.capture.process import CaptureProcess
+from pipeline.capture.protocol import CaptureConfig
 from pipeline.result import Frame
 from tests.support import scenes
 
@@ -26,11 +26,11 @@ MJPEG = {"qmin": "2", "qmax": "3"}
 
 def capture(location, kind="file", limit=None, rate=None):
     """The frames, and the message that came after them."""
-    feed, frames = Feed("a", Job(kind, str(location), rate)), []
+    process, frames = CaptureProcess("a", CaptureConfig(kind, str(location), rate)), []
     try:
         while len(frames) != limit:
-            assert feed.connection.poll(20)
-            for item in feed.receive():
+            assert process.connection.poll(20)
+            for item in process.receive():
                 if not isinstance(item, Frame):
                     return frames, item
                 frames.append((item.index, item.pts, item.picture.copy()))
@@ -39,7 +39,7 @@ def capture(location, kind="file", limit=None, rate=None):
                     break
         return frames, None
     finally:
-        feed.close()
+        process.close()
 
 
 def assert_like_the_original(frames, counter, originals=PICTURES):

@@ -102,7 +102,7 @@ def test_cameras_follow_the_nodes_and_alerts_keep_their_ids(
         for key in ("pts", "frame"):
             assert [count[key] for count in counts] == sorted({count[key] for count in counts})
         assert counts[-1]["pts"] < 1000
-    wait_until(lambda: not any(running(node, "capture.worker") for node in cluster.nodes))
+    wait_until(lambda: not any(running(node, "pipeline.capture") for node in cluster.nodes))
 
 
 def test_files_give_the_same_messages_even_if_a_node_cannot_read_them(cluster, redis, tmp_path):

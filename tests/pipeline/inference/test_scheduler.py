@@ -2,7 +2,7 @@ import collections
 import random
 import time
 
-from pipeline.capture.protocol import Ended
+from pipeline.capture.protocol import SourceEnded
 from pipeline.inference.scheduler import Scheduler
 from pipeline.result import Frame
 from tests.support import wait_until
@@ -21,7 +21,7 @@ def test_files_lose_nothing_and_keep_their_order_however_the_work_finishes():
 
     scheduler = Scheduler(work, 6, lambda: None)
     for camera in "abc":
-        for delivery in [*(frame(camera, n) for n in range(20)), Ended()]:
+        for delivery in [*(frame(camera, n) for n in range(20)), SourceEnded()]:
             scheduler.add(camera, delivery, live=False)
     while sum(map(len, done.values())) < 63:
         scheduler.dispatch()

@@ -1,4 +1,4 @@
-"""The capture process's end of the connection to its supervisor."""
+"""The capture process's end of the connection to its parent."""
 
 import mmap
 import time
@@ -6,50 +6,61 @@ from multiprocessing.connection import Connection
 
 import numpy as np
 
-from pipeline.capture.protocol import Alive, Decoded, Job, Message, Position, slot_array
+from pipeline.capture.protocol import (
+    CaptureConfig,
+    CaptureMessage,
+    FramePosition,
+    FrameReady,
+    Heartbeat,
+    slot_array,
+)
 
 HEARTBEAT_S = 1
 
 
-class Link:
+class FrameWriter:
+    """Writes pictures into shared memory, and sends messages about them to the parent."""
+
     def __init__(self, connection: Connection, memory_fd: int) -> None:
         self._connection = connection
-        self.job: Job = connection.recv()
+        self.config: CaptureConfig = connection.recv()
         self._memory = mmap.mmap(memory_fd, 0)
-        self._free = list(reversed(range(self.job.slots)))
-        self._beat_at = 0.0
+        self._free = list(reversed(range(self.config.slots)))
+        self._heartbeat_at = 0.0
         self.duration_s: float | None = None
         self.skipped = 0
 
-    def send(self, message: Message) -> None:
+    def send(self, message: CaptureMessage) -> None:
         self._connection.send(message)
 
-    def beat(self) -> None:
-        """Show that this process is not stuck."""
-        if time.monotonic() - self._beat_at >= HEARTBEAT_S:
-            self._beat_at = time.monotonic()
-            self.send(Alive(self.duration_s, self.skipped))
+    def heartbeat(self) -> None:
+        """Tells the parent, at most once a second, that this process is not stuck."""
+        if time.monotonic() - self._heartbeat_at >= HEARTBEAT_S:
+            self._heartbeat_at = time.monotonic()
+            self.send(Heartbeat(self.duration_s, self.skipped))
             self.skipped = 0
 
     def sleep(self, seconds: float) -> None:
+        """Waits, and goes on sending heartbeats meanwhile."""
         until = time.monotonic() + seconds
         while (left := until - time.monotonic()) > 0:
             self._take_back_slots(min(left, HEARTBEAT_S))
 
     def has_slot(self, *, wait: bool) -> bool:
+        """Whether shared memory has room for another picture."""
         self._take_back_slots(0)
         while wait and not self._free:
             self._take_back_slots(HEARTBEAT_S)
         return bool(self._free)
 
-    def deliver(self, picture: np.ndarray, position: Position) -> None:
+    def write(self, picture: np.ndarray, position: FramePosition) -> None:
         slot = self._free.pop()
         slot_array(self._memory, slot, picture.shape)[:] = picture
         captured_at = time.time() - (time.monotonic() - position.read_at)
-        self.send(Decoded(position, captured_at, slot, picture.shape))
+        self.send(FrameReady(position, captured_at, slot, picture.shape))
 
     def _take_back_slots(self, timeout: float) -> None:
-        self.beat()
+        self.heartbeat()
         while self._connection.poll(timeout):
             self._free.append(self._connection.recv())
             timeout = 0

@@ -1,4 +1,4 @@
-"""Supervises one camera's capture process, and replaces it when it crashes or hangs."""
+"""The parent's side of a capture process."""
 
 import contextlib
 import mmap
@@ -11,7 +11,15 @@ from dataclasses import replace
 from functools import partial
 from multiprocessing.connection import Connection, Pipe
 
-from pipeline.capture.protocol import SLOT_BYTES, Alive, Decoded, Down, Ended, Job, slot_array
+from pipeline.capture.protocol import (
+    SLOT_BYTES,
+    CaptureConfig,
+    FrameReady,
+    Heartbeat,
+    SourceDown,
+    SourceEnded,
+    slot_array,
+)
 from pipeline.config.camera import Camera
 from pipeline.result import Frame
 from pipeline.tether import python_module
@@ -21,17 +29,21 @@ STARTING_S = 60
 RESTART_S = 1
 MAX_FILE_CRASHES = 3
 
-Delivery = Frame | Down | Ended
+CaptureEvent = Frame | SourceDown | SourceEnded
 
 
-def job_for(camera: Camera) -> Job:
+def capture_config(camera: Camera) -> CaptureConfig:
     source = camera.source
-    return Job(source.kind, source.location, camera.rate, camera.transport, camera.realtime)
+    return CaptureConfig(
+        source.kind, source.location, camera.rate, camera.transport, camera.realtime
+    )
 
 
-class Feed:
-    def __init__(self, camera: str, job: Job) -> None:
-        self.camera, self.job = camera, job
+class CaptureProcess:
+    """Runs one camera's decoder in a child process, and restarts it if it crashes or hangs."""
+
+    def __init__(self, camera: str, config: CaptureConfig) -> None:
+        self.camera, self.config = camera, config
         self.duration_s: float | None = None
         self.skipped = 0
         self.connection: Connection | None = None
@@ -39,10 +51,14 @@ class Feed:
         self._start()
 
     def needs_attention(self, now: float) -> bool:
+        """Whether the process has been silent for too long, or is due to be restarted."""
         return now > self._deadline
 
-    def receive(self) -> Iterator[Delivery]:
-        """Whatever has arrived. Call it when `connection` is readable, or it `needs_attention`."""
+    def receive(self) -> Iterator[CaptureEvent]:
+        """Yields the events that have arrived, without waiting for more.
+
+        Call it when `connection` is readable or `needs_attention` is true.
+        """
         if self.connection is None:
             if time.monotonic() > self._deadline:
                 self._start()
@@ -51,13 +67,13 @@ class Feed:
             while self.connection and self.connection.poll():
                 message = self.connection.recv()
                 self._deadline = time.monotonic() + HUNG_AFTER_S
-                if isinstance(message, Alive):
+                if isinstance(message, Heartbeat):
                     self.duration_s = message.duration_s
                     self.skipped += message.skipped
-                elif isinstance(message, Decoded):
+                elif isinstance(message, FrameReady):
                     yield self._frame(message, self.connection)
                 else:
-                    if isinstance(message, Ended):
+                    if isinstance(message, SourceEnded):
                         self.close()
                     yield message
         except (EOFError, OSError):
@@ -66,7 +82,7 @@ class Feed:
             yield from self._replace("the capture process hung")
 
     def close(self) -> None:
-        """Frames already received stay valid."""
+        """Stops the process. Frames that were already received stay valid."""
         if self.connection:
             self._process.kill()
             with contextlib.suppress(subprocess.TimeoutExpired):
@@ -76,42 +92,42 @@ class Feed:
 
     def _start(self) -> None:
         memory_fd = _anonymous_file()
-        os.ftruncate(memory_fd, self.job.slots * SLOT_BYTES)
+        os.ftruncate(memory_fd, self.config.slots * SLOT_BYTES)
         self._memory = mmap.mmap(memory_fd, 0)
         self.connection, theirs = Pipe()
-        self.connection.send(self.job)
+        self.connection.send(self.config)
         handed = (theirs.fileno(), memory_fd)
         self._process = subprocess.Popen(
-            [*python_module("pipeline.capture.worker"), *map(str, (os.getpid(), *handed))],
+            [*python_module("pipeline.capture"), *map(str, (os.getpid(), *handed))],
             pass_fds=handed,
             stdin=subprocess.DEVNULL,
             env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
-            # Out of the terminal's reach: we decide what Ctrl-C does to it.
+            # In its own group it does not get the terminal's Ctrl-C. The parent stops it.
             process_group=0,
         )
         theirs.close()
         os.close(memory_fd)
         self._deadline = time.monotonic() + STARTING_S
 
-    def _frame(self, message: Decoded, connection: Connection) -> Frame:
+    def _frame(self, message: FrameReady, connection: Connection) -> Frame:
         at = message.position
-        self.job = replace(self.job, after=at)
+        self.config = replace(self.config, after=at)
         picture = slot_array(self._memory, message.slot, message.shape)
         release = partial(_release, connection, message.slot)
         return Frame(
             self.camera, at.index, at.pts, message.captured_at, at.read_at, picture, release
         )
 
-    def _replace(self, reason: str) -> Iterator[Down | Ended]:
+    def _replace(self, reason: str) -> Iterator[SourceDown | SourceEnded]:
         self.close()
         self._crashes += 1
-        if self.job.kind == "file" and self._crashes >= MAX_FILE_CRASHES:
-            yield Ended(f"{reason} {self._crashes} times", failed=True)
+        if self.config.kind == "file" and self._crashes >= MAX_FILE_CRASHES:
+            yield SourceEnded(f"{reason} {self._crashes} times", failed=True)
             return
         self._deadline = time.monotonic() + RESTART_S
-        # A file goes on from the very next frame, so nothing is missed.
-        if self.job.kind != "file":
-            yield Down(reason)
+        # A file resumes at the next frame and loses nothing, so its restart is not reported.
+        if self.config.kind != "file":
+            yield SourceDown(reason)
 
 
 def _release(connection: Connection, slot: int) -> None:
@@ -120,7 +136,7 @@ def _release(connection: Connection, slot: int) -> None:
 
 
 def _anonymous_file() -> int:
-    """Memory with no name, which the kernel frees when its last user exits."""
+    """Returns a file with no name, which the kernel frees when its last user exits."""
     if hasattr(os, "memfd_create"):
         return os.memfd_create("crowdwatch-frames")
     with tempfile.TemporaryFile() as file:

@@ -1,6 +1,7 @@
 """From a decoded frame to the RGB picture that a player would show."""
 
 import av
+import av.filter
 import numpy as np
 from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
@@ -8,8 +9,8 @@ from av.video.stream import VideoStream
 from pipeline.capture.opening import check_size
 
 
-class Upright:
-    """Undoes interlacing, non-square pixels and rotation."""
+class PictureConverter:
+    """Converts frames to RGB, and undoes interlacing, non-square pixels and rotation."""
 
     def __init__(self, stream: VideoStream) -> None:
         self._stream = stream
@@ -27,7 +28,7 @@ class Upright:
 
 
 def _deinterlace(frame: av.VideoFrame) -> av.VideoFrame:
-    """From this frame alone, so that no frame is delayed and skipped ones cost nothing."""
+    """Uses this frame alone, so that no frame is delayed and skipped ones cost nothing."""
     graph = av.filter.Graph()
     source = graph.add_buffer(
         width=frame.width, height=frame.height, format=frame.format, time_base=frame.time_base
