@@ -1,1 +1,1 @@
-"""EHNet in PyTorch. `presets` alone imports without torch."""
+"""EHNet in PyTorch."""

@@ -6,8 +6,8 @@ from torch import Tensor, nn
 from ehnet.model.afam import AFAM
 from ehnet.model.baselines import BASELINES
 from ehnet.model.layers import ConvNorm, enlarge
-from ehnet.model.presets import Architecture
 from ehnet.model.spam import SPAM
+from ehnet.presets import Architecture
 
 
 class MSAD(nn.Module):

@@ -10,7 +10,7 @@ from ehnet.model.decoder import MSAD
 from ehnet.model.encoder import Encoder
 from ehnet.model.guide import DensityGuide
 from ehnet.model.layers import fuse
-from ehnet.model.presets import Architecture
+from ehnet.presets import Architecture
 from ehnet.weights import Weights
 
 # About one anchor in 400 holds a head, in a dense crowd.

@@ -2,7 +2,6 @@
 
 import ctypes
 import logging
-import os
 import platform
 import time
 from collections.abc import Callable, Iterator
@@ -16,6 +15,7 @@ from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 from ehnet.data.crops import Crop, Crops
 from ehnet.engines.reference import ReferenceEngine
 from ehnet.errors import InputError
+from ehnet.files import replacing
 from ehnet.model.network import EHNet
 from ehnet.training.calibration import calibrate
 from ehnet.training.learner import Learner
@@ -62,8 +62,8 @@ def fit(
         return learner.steps / recipe.steps if recipe.steps else spent_s / 60 / recipe.minutes
 
     def checkpoint() -> Weights:
-        torch.save(learner.state() | {"spent_s": spent_s}, out / "state.partial")
-        os.replace(out / "state.partial", state_path)
+        with replacing(state_path) as partial:
+            torch.save(learner.state() | {"spent_s": spent_s}, partial)
         weights = learner.averaged().to_weights(threshold, recipe.credit)
         chosen, summary = calibrate(ReferenceEngine(weights, str(device)), splits)
         log.info("step %d, %.1f min: %s", learner.steps, spent_s / 60, summary)

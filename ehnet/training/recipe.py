@@ -4,11 +4,11 @@ from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-import yaml
+from ruamel.yaml import YAML, YAMLError
 
 from ehnet.data.labels import read_examples
 from ehnet.errors import InputError, describe
-from ehnet.model.presets import AGGREGATORS, PRESETS, SPAM_BRANCHES, Architecture
+from ehnet.presets import AGGREGATORS, PRESETS, SPAM_BRANCHES, Architecture
 
 MIN_VALIDATION_PICTURES = 20
 
@@ -98,18 +98,18 @@ def fine_tuning_recipe(folder: Path) -> Recipe:
 
 def load_recipe(path: Path) -> Recipe:
     try:
-        values = yaml.safe_load(path.read_bytes())
+        values = YAML(typ="safe").load(path.read_bytes())
         _require(
             isinstance(values, dict) and bool(values.get("data")), "data: no dataset is listed"
         )
         data = [_build(Dataset, dataset) for dataset in values["data"]]
         return _build(Recipe, values | {"data": data})
-    except (OSError, yaml.YAMLError, ValueError, TypeError) as error:
+    except (OSError, YAMLError, ValueError, TypeError) as error:
         raise InputError(f"{path}: {describe(error)}") from None
 
 
 def _build(section: type[Section], values: dict[str, Any]) -> Section:
-    """Give each value the type of its default. YAML alone would read 1e-4 as text."""
+    """Builds a section from its keys, giving each value the type of its default."""
     _require(isinstance(values, dict), f"expected keys and values, not {values!r}")
     defaults, known, typed = section(), [f.name for f in fields(section)], {}
     for key, value in values.items():

@@ -1,7 +1,6 @@
 """The weights file: one safetensors file from which every engine can build its model."""
 
 import json
-import os
 import zlib
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -13,7 +12,8 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from ehnet.errors import InputError
-from ehnet.model.presets import PRESETS, Architecture
+from ehnet.files import write_atomically
+from ehnet.presets import PRESETS, Architecture
 
 FORMAT_VERSION = 2
 """Version 1 has no `guided` in its architecture, which means false."""
@@ -51,9 +51,7 @@ class Weights:
             tensors[_CONSTANTS] = self.int8.constants
             header["int8_threshold"] = self.int8.threshold
         header["crc32"] = _checksum(tensors)
-        partial = path.with_suffix(".partial")
-        partial.write_bytes(save(tensors, {"ehnet": json.dumps(header)}))
-        os.replace(partial, path)
+        write_atomically(path, save(tensors, {"ehnet": json.dumps(header)}))
 
 
 def locate(model: str | Path) -> Path:

@@ -19,7 +19,7 @@ from ehnet.data.crops import Crop
 from ehnet.engines import usable_cores
 from ehnet.images import Picture
 from ehnet.model.network import EHNet
-from ehnet.model.presets import PRESETS
+from ehnet.presets import PRESETS
 from ehnet.training.learner import Learner
 from ehnet.training.recipe import Recipe
 from ehnet.weights import Weights

@@ -16,7 +16,7 @@ from torch.utils.flop_counter import FlopCounterMode
 import ehnet
 from ehnet.counter import Counter
 from ehnet.model.network import EHNet
-from ehnet.model.presets import PRESETS
+from ehnet.presets import PRESETS
 from ehnet.weights import load_weights
 from pipeline.bench import peers
 from pipeline.bench.clips import Footage, make_clip

@@ -55,7 +55,7 @@ def bench(
 def _runnable(model: str, folder: Path) -> str:
     """A path that holds from any folder. Random weights time a preset that has no trained ones."""
     from ehnet.model.network import EHNet
-    from ehnet.model.presets import PRESETS
+    from ehnet.presets import PRESETS
     from ehnet.weights import locate
 
     try:

@@ -6,7 +6,7 @@ from typing import Annotated, Self
 from pydantic import Field, PrivateAttr, ValidationInfo, field_validator, model_validator
 
 from ehnet.engines import check_device_name
-from ehnet.model.presets import PRESETS
+from ehnet.presets import PRESETS
 from ehnet.weights import locate
 from pipeline.config import DEFAULT_REDIS
 from pipeline.config.base import LocalPath, Name, Positive, Problem, Section, resolve

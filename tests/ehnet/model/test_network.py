@@ -10,7 +10,7 @@ from ehnet.model.encoder import Encoder
 from ehnet.model.guide import DensityGuide
 from ehnet.model.layers import RepConv
 from ehnet.model.network import EHNet
-from ehnet.model.presets import PRESETS
+from ehnet.presets import PRESETS
 from ehnet.training import pretrained
 from ehnet.training.ablation import VARIANTS
 from ehnet.weights import load_weights

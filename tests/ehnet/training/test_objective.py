@@ -7,7 +7,7 @@ from scipy.optimize import linear_sum_assignment
 
 from ehnet.anchors import CHANNELS, MIN_LOGIT, find_candidates
 from ehnet.model.network import EHNet
-from ehnet.model.presets import PRESETS
+from ehnet.presets import PRESETS
 from ehnet.training.loss import losses
 from ehnet.training.matcher import match, unpack
 from ehnet.training.metrics import score
