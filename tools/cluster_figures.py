@@ -18,7 +18,7 @@ import psutil
 from pipeline.bench.clips import Footage, make_clip
 from pipeline.bench.suites import heading, row
 from pipeline.simulation.rtsp import Publisher, RtspServer
-from pipeline.sinks.database import query
+from pipeline.storage.database import query
 from tests.support import ROOT, scenes, wait_until
 from tests.support.cluster import Cluster, is_isolated, isolated, processes, send
 from tests.support.running import RedisServer, Run, call

@@ -4,15 +4,15 @@ import sys
 import time
 from functools import partial
 
-import pipeline.cluster.crew
-from pipeline.analysis.alerts import Subject
+import pipeline.cluster.pool
+from pipeline.alerts.manager import AlertKey
 from pipeline.cli import main
+from pipeline.messages.base import readings
+from pipeline.runtime.protocol import FrameReport
 from pipeline.simulation import demo
 from pipeline.simulation.camera import floor_rectangle
 from pipeline.simulation.painter import Painter
 from pipeline.simulation.trial import NEVER_OPENED, Trial, exact_heads
-from pipeline.sinks.messages import readings
-from pipeline.worker.protocol import Seen
 
 COMMAND = [sys.executable, "-m", __spec__.name]
 ALERT_EVERY_S = 60
@@ -47,10 +47,15 @@ def record():
 class Replay:
     """Stands in for `Worker`."""
 
-    def __init__(self, recording, settings, book, inbox, report):
-        self._recording, self._book, self._inbox, self._report = recording, book, inbox, report
+    def __init__(self, recording, settings, alert_manager, calls, report):
+        self._recording, self._alert_manager, self._calls, self._report = (
+            recording,
+            alert_manager,
+            calls,
+            report,
+        )
         self._names, self._sent, self._started = [], 0, 0
-        self.pictures, self.viewer = self, None
+        self.pictures, self.live_view = self, None
 
     def load(self, model):
         return "a recording"
@@ -61,12 +66,12 @@ class Replay:
     def close(self):
         pass
 
-    def start(self, handovers):
-        self._names, self._started = list(handovers), time.monotonic()
+    def start(self, assignments):
+        self._names, self._started = list(assignments), time.monotonic()
 
     def step(self, is_backed_up):
         time.sleep(0.01)
-        self._inbox.serve()
+        self._calls.serve()
         each_second = 5 * len(self._names)
         while self._sent < (time.monotonic() - self._started) * each_second:
             frame, number = divmod(self._sent, len(self._names))
@@ -74,11 +79,15 @@ class Replay:
             # Copies, or one pickle would hold the same recording only once.
             people = self._recording[(frame + number) % len(self._recording)]
             people = people | {key: _copied(people[key]) for key in ("zones", "lines")}
-            self._report(name, Seen(frame, frame / 5, due_at, 2, demo.CAMERA.size, people))
+            self._report(name, FrameReport(frame, frame / 5, due_at, 2, demo.CAMERA.size, people))
             if (frame + number) % (5 * ALERT_EVERY_S) == 0:
-                subject = Subject(name, zone="meeting point", metric="density", threshold=2.5)
-                change = self._book.clear if subject in self._book.open else self._book.raise_
-                change(subject, 3, frame / 5)
+                alert_key = AlertKey(name, zone="meeting point", metric="density", threshold=2.5)
+                change = (
+                    self._alert_manager.clear
+                    if alert_key in self._alert_manager.open
+                    else self._alert_manager.raise_
+                )
+                change(alert_key, 3, frame / 5)
             self._sent += 1
 
 
@@ -87,6 +96,6 @@ def _copied(parts):
 
 
 if __name__ == "__main__":
-    crew = pipeline.cluster.crew
-    crew.ClusterCrew = partial(crew.ClusterCrew, make_worker=partial(Replay, record()))
+    pool = pipeline.cluster.pool
+    pool.ClusterWorkerPool = partial(pool.ClusterWorkerPool, make_worker=partial(Replay, record()))
     main()

@@ -19,7 +19,7 @@ import psutil
 
 from pipeline.bench.ours import pss_mb
 from pipeline.simulation.rtsp import Publisher, RtspServer
-from pipeline.sinks.database import query
+from pipeline.storage.database import query
 from tests.support import scenes, wait_until
 from tests.support.running import RedisServer, Run
 

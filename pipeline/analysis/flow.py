@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pipeline.analysis.gauge import Reading
+from pipeline.analysis.zone_stats import Reading
 
 WALKING_M_S = 0.25
 PRESSURE_FROM_DENSITY = 3

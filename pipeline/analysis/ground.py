@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from pipeline.analysis.floor import FloorMap, apply
 from pipeline.config.base import Problem
+from pipeline.config.floor import FloorMap, apply
 from pipeline.config.shapes import Ground
 
 VIEWS_DEG = (8, 135)

@@ -5,9 +5,9 @@ from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from pipeline.analysis.alerts import AlertBook
-from pipeline.analysis.gauge import Gauge, Reading
-from pipeline.analysis.watch import Watch
+from pipeline.alerts.evaluator import RuleEvaluator
+from pipeline.alerts.manager import AlertManager
+from pipeline.analysis.zone_stats import Reading, ZoneStats
 from pipeline.config.group import Group
 
 TICK_S = 0.2
@@ -26,14 +26,14 @@ class _Part(NamedTuple):
 class GroupTotal:
     """Adds up, at a steady tick, each camera's latest count as of that moment."""
 
-    def __init__(self, name: str, group: Group, book: AlertBook) -> None:
+    def __init__(self, name: str, group: Group, alert_manager: AlertManager) -> None:
         self.name, self.config = name, group
-        self.watches = [Watch(rule, book, group=name) for rule in group.alerts]
+        self.evaluators = [RuleEvaluator(rule, alert_manager, group=name) for rule in group.alerts]
         self.zones: dict[str, list[str | None]] = {}
         for camera, zone in group.members:
             self.zones.setdefault(camera, []).append(zone)
         self._parts = {camera: deque([_Part(-math.inf, -math.inf)]) for camera in self.zones}
-        self._gauge = Gauge(group.limits)
+        self._stats = ZoneStats(group.limits)
         self._tick = 0
 
     def add(self, time: float, camera: str, whole: Reading | None, valid_s: float) -> None:
@@ -69,16 +69,16 @@ class GroupTotal:
         areas = [part.area_m2 for part in current.values()]
         area_m2 = sum(filter(None, areas)) if all(areas) else None
         if missing:
-            self._gauge = Gauge(self.config.limits)
-            reading = dict.fromkeys(Gauge({}).read(now, 0))
+            self._stats = ZoneStats(self.config.limits)
+            reading = dict.fromkeys(ZoneStats({}).read(now, 0))
             # What is seen can already be too many, though it can never show that all is well.
             floor = {"count": known, "density": known / area_m2 if area_m2 else None}
-            values = [floor.get(w.rule.metric) if w.rule.rising else None for w in self.watches]
+            values = [floor.get(w.rule.metric) if w.rule.rising else None for w in self.evaluators]
         else:
-            reading = self._gauge.read(now, known, area_m2)
-            values = [reading[watch.rule.metric] for watch in self.watches]
+            reading = self._stats.read(now, known, area_m2)
+            values = [reading[watch.rule.metric] for watch in self.evaluators]
         trusted = not missing and all(part.trusted for part in present)
-        for watch, value in zip(self.watches, values, strict=True):
+        for watch, value in zip(self.evaluators, values, strict=True):
             watch.observe(now, value, may_clear=trusted)
         state = {"partial": bool(missing), "missing": missing, "at_least": known}
         return {"group": self.name, "pts": now, **reading, **state}

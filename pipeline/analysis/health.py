@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from pipeline.analysis.alerts import AlertBook, Subject
+from pipeline.alerts.manager import AlertKey, AlertManager
 from pipeline.analysis.scenery import Scenery
 from pipeline.analysis.stillness import Stillness
 from pipeline.analysis.view import View, occupied_blocks
@@ -24,19 +24,19 @@ BLANK_DETAIL = 0.2
 SIGN_OF_LIFE = 0.06
 
 
-def fault_subjects(camera: str, ignored: Collection[str]) -> dict[str, Subject]:
-    return {fault: Subject(camera, fault=fault) for fault in REASONS if fault not in ignored}
+def fault_keys(camera: str, ignored: Collection[str]) -> dict[str, AlertKey]:
+    return {fault: AlertKey(camera, fault=fault) for fault in REASONS if fault not in ignored}
 
 
 class Health:
     def __init__(
-        self, camera: str, book: AlertBook, *, live: bool, ignored: Collection[str]
+        self, camera: str, alert_manager: AlertManager, *, live: bool, ignored: Collection[str]
     ) -> None:
-        self._book, self._ignored = book, ignored
-        self.subjects = fault_subjects(camera, ignored)
+        self._alert_manager, self._ignored = alert_manager, ignored
+        self.alert_keys = fault_keys(camera, ignored)
         self._scenery, self._stillness = Scenery(), Stillness(live=live)
         # The view from before a restart is gone, so only a person can vouch for this one.
-        self._view_unknown = self.subjects.get("moved") in book.open
+        self._view_unknown = self.alert_keys.get("moved") in alert_manager.open
         self._time: float | None = None
         self._faulty_since: float | None = None
         self._seen_at: dict[str, float] = {}
@@ -44,16 +44,23 @@ class Health:
     @property
     def reported(self) -> str | None:
         """The gravest fault that has an open alert."""
-        return next((f for f, subject in self.subjects.items() if subject in self._book.open), None)
+        return next(
+            (
+                f
+                for f, alert_key in self.alert_keys.items()
+                if alert_key in self._alert_manager.open
+            ),
+            None,
+        )
 
     def check(self, time: float, view: View, heads: np.ndarray, *, fits: bool = True) -> str | None:
         """This frame's fault. It applies at once, while its alert waits to be sure."""
         elapsed = 0 if self._time is None else min(time - self._time, 1)
         self._time = time
-        moved = self.subjects.get("moved")
-        if moved and self._book.is_acknowledged(moved):
+        moved = self.alert_keys.get("moved")
+        if moved and self._alert_manager.is_acknowledged(moved):
             self._scenery, self._view_unknown = Scenery(), False
-            self._book.clear(moved, None, time)
+            self._alert_manager.clear(moved, None, time)
         fault = self._find_fault(time, view, heads, elapsed) if fits else "misconfigured"
         self._report(time, fault)
         return fault
@@ -67,7 +74,10 @@ class Health:
         verdict = self._scenery.judge(view, occupied_blocks(heads, size), elapsed)
         if verdict == "covered":
             return verdict
-        if self._stillness.is_frozen(time, view.small, heads / size) and "frozen" in self.subjects:
+        if (
+            self._stillness.is_frozen(time, view.small, heads / size)
+            and "frozen" in self.alert_keys
+        ):
             return "frozen"
         if verdict and "moved" in self._ignored:
             self._scenery = Scenery()
@@ -83,13 +93,13 @@ class Health:
                 self._faulty_since = time
             self._seen_at[fault] = time
             if time - self._faulty_since >= REPORT_AFTER_S:
-                self._book.raise_(self.subjects[fault], None, time)
-        for name, subject in self.subjects.items():
-            if name != fault and subject in self._book.open:
+                self._alert_manager.raise_(self.alert_keys[fault], None, time)
+        for name, alert_key in self.alert_keys.items():
+            if name != fault and alert_key in self._alert_manager.open:
                 if fault in BLINDING:
                     # One blinding fault can hide another, and then nothing has been put right.
                     self._seen_at[name] = time
                 # A freeze takes a while to recognise again after a restart.
                 wait_s = REPORT_AFTER_S if name != "frozen" else 3 * REPORT_AFTER_S
                 if time - self._seen_at.setdefault(name, time) >= wait_s:
-                    self._book.clear(subject, None, time)
+                    self._alert_manager.clear(alert_key, None, time)

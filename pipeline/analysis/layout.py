@@ -8,10 +8,10 @@ import shapely
 from ehnet.counter import Heads
 from ehnet.errors import InputError
 from pipeline.analysis.density import LocalDensity
-from pipeline.analysis.floor import apply
 from pipeline.analysis.ground import GroundPlane
 from pipeline.config.base import Problem
 from pipeline.config.camera import Camera
+from pipeline.config.floor import apply
 from pipeline.config.shapes import Zone
 from pipeline.config.site import Site
 

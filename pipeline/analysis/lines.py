@@ -4,7 +4,7 @@ from collections import deque
 
 import numpy as np
 
-from pipeline.analysis.gauge import Reading
+from pipeline.analysis.zone_stats import Reading
 
 DEAD_BAND_PX = 3
 RATE_WINDOW_S, MIN_RATE_S = 60, 10

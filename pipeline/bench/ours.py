@@ -14,9 +14,9 @@ import numpy as np
 import psutil
 
 from ehnet.errors import InferenceError
-from pipeline.sinks.messages import PREFIX, Message
-from pipeline.sinks.redis_sink import connect
-from pipeline.tether import python_module, tethered
+from pipeline.concurrency.child_process import python_module, tethered
+from pipeline.messages.base import PREFIX, Message
+from pipeline.sinks.redis import connect
 
 STARTING_S = 60
 

@@ -25,9 +25,9 @@ from ehnet.training.recipe import Recipe
 from ehnet.weights import Weights
 from pipeline.capture.conversion import PictureConverter
 from pipeline.simulation.trial import Trial
-from pipeline.sinks.drawing import draw_overlay
-from pipeline.sinks.redis_sink import connect
-from pipeline.sinks.video import VideoWriter
+from pipeline.sinks.redis import connect
+from pipeline.video.drawing import draw_overlay
+from pipeline.video.writer import VideoWriter
 
 
 def seconds_each(work: Callable[[], object], budget_s: float = 2, threads: int = 1) -> float:
@@ -122,7 +122,7 @@ def analysis_and_overlay(counter: Counter, picture: Picture) -> tuple[float, flo
         def write() -> None:
             index = next(clock)
             shifted = np.roll(picture, index % 16, 1)
-            draw_overlay(shifted, result, trial.monitor.camera)
+            draw_overlay(shifted, result, trial.analyzer.camera)
             writer.write(shifted, index / 5)
 
         overlay = seconds_each(write, 1)

@@ -21,8 +21,8 @@ from ehnet.weights import load_weights
 from pipeline.bench import peers
 from pipeline.bench.clips import Footage, make_clip
 from pipeline.bench.ours import Measured, measure
+from pipeline.concurrency.child_process import python_module
 from pipeline.simulation.rtsp import Publisher, RtspServer, find_mediamtx
-from pipeline.tether import python_module
 
 FOOTAGE = (
     *(Footage(height) for height in (360, 720, 1080, 2160)),

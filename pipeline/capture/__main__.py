@@ -8,8 +8,8 @@ from multiprocessing.connection import Connection
 from pipeline.capture.frame_writer import FrameWriter
 from pipeline.capture.live import LiveReader
 from pipeline.capture.recorded import read_file
+from pipeline.concurrency.child_process import die_with
 from pipeline.config.source import redact
-from pipeline.tether import die_with
 
 
 def main(parent: int, socket_fd: int, memory_fd: int) -> None:

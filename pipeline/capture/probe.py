@@ -3,9 +3,9 @@
 import time
 from dataclasses import replace
 
+from pipeline.capture.frame import Frame
 from pipeline.capture.process import CaptureProcess, capture_config
 from pipeline.config.camera import Camera
-from pipeline.result import Frame
 
 PROBE_TIMEOUT_S = 15
 

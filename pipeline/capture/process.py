@@ -11,6 +11,7 @@ from dataclasses import replace
 from functools import partial
 from multiprocessing.connection import Connection, Pipe
 
+from pipeline.capture.frame import Frame
 from pipeline.capture.protocol import (
     SLOT_BYTES,
     CaptureConfig,
@@ -20,9 +21,8 @@ from pipeline.capture.protocol import (
     SourceEnded,
     slot_array,
 )
+from pipeline.concurrency.child_process import python_module
 from pipeline.config.camera import Camera
-from pipeline.result import Frame
-from pipeline.tether import python_module
 
 HUNG_AFTER_S = 7
 STARTING_S = 60

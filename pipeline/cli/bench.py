@@ -26,7 +26,7 @@ def bench(
     from pipeline.bench.capacity import capacity
     from pipeline.bench.suites import SUITES, Bench, compare
     from pipeline.config.loading import build_site, is_site_file, load_site
-    from pipeline.sinks.embedded_redis import embedded_redis, find_server
+    from pipeline.runtime.embedded_redis import embedded_redis, find_server
 
     if unknown := set(only or ()) - SUITES.keys():
         raise InputError(f"--only takes {', '.join(SUITES)}, not {unknown.pop()}")

@@ -36,7 +36,7 @@ def _probe_redis(site: "Site") -> int:
 
     from pipeline.config.services import EMBEDDED
     from pipeline.config.source import redact
-    from pipeline.sinks.redis_sink import connect
+    from pipeline.sinks.redis import connect
 
     if site.redis != EMBEDDED:
         try:

@@ -52,7 +52,7 @@ def count(
         picture = read_image(file)
         heads = counter(picture)
         if file in drawings:
-            from pipeline.sinks.drawing import save_with_points
+            from pipeline.video.drawing import save_with_points
 
             save_with_points(picture, heads.points, f"{heads.count} people", drawings[file])
         return heads

@@ -30,7 +30,7 @@ def eval(
     from ehnet.data.labels import read_examples, take_fold
     from ehnet.images import read_image
     from ehnet.training.metrics import score
-    from pipeline.sinks.drawing import save_with_points
+    from pipeline.video.drawing import save_with_points
 
     examples = read_examples(folder, nobody=nobody)
     examples = take_fold(examples, fold) if fold else examples

@@ -26,9 +26,9 @@ def report(
 ) -> int:
     """Print the history of a period as CSV, and draw it. Gaps stay gaps."""
     from pipeline.config.loading import load_site
-    from pipeline.report import MAX_PANELS, draw_chart, gather, write_csv
-    from pipeline.sinks.database import STORAGE_ERRORS
-    from pipeline.sinks.history import list_series, recorded_span
+    from pipeline.reports.history import MAX_PANELS, draw_chart, gather, write_csv
+    from pipeline.storage.database import STORAGE_ERRORS
+    from pipeline.storage.history import list_series, recorded_span
 
     if chart and chart.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"{chart}: a chart is a .png, .svg or .pdf")

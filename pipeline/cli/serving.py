@@ -11,16 +11,16 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from ehnet.errors import InputError
-from pipeline.cli.table import Row, Snapshot, display
+from pipeline.cli.systemd import Watchdog
+from pipeline.cli.table import Row, TableContents, display
 from pipeline.config.loading import load_site
 from pipeline.config.services import EMBEDDED
 from pipeline.config.site import Site
-from pipeline.running.camera_run import CameraRun
-from pipeline.running.crew import Hire, LocalCrew
-from pipeline.running.site_run import SiteRun
-from pipeline.running.state_lock import locked
-from pipeline.sinks.embedded_redis import embedded_redis
-from pipeline.systemd import Watchdog
+from pipeline.runtime.camera_state import CameraState
+from pipeline.runtime.coordinator import Coordinator
+from pipeline.runtime.embedded_redis import embedded_redis
+from pipeline.runtime.pool import LocalWorkerPool, PoolFactory
+from pipeline.storage.lock import locked
 
 log = logging.getLogger(__name__)
 
@@ -38,9 +38,11 @@ def serve(
     watchdog = Watchdog()
     with ExitStack() as stack:
         stack.enter_context(locked(site.state_dir))
-        hire = _join(cluster, stack) if cluster is not None else LocalCrew
+        make_pool = _join(cluster, stack) if cluster is not None else LocalWorkerPool
         url = redis or site.redis
-        run = SiteRun(site, stack.enter_context(embedded_redis()) if url == EMBEDDED else url, hire)
+        run = Coordinator(
+            site, stack.enter_context(embedded_redis()) if url == EMBEDDED else url, make_pool
+        )
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: run.stop())
         signal.signal(signal.SIGHUP, lambda *_: _reload(run, path))
@@ -61,17 +63,17 @@ def serve(
     return _sum_up(run, time.monotonic() - started)
 
 
-def _join(address: str, stack: ExitStack) -> Hire:
+def _join(address: str, stack: ExitStack) -> PoolFactory:
     if not find_spec("ray"):
         raise InputError("--cluster needs the `cluster` extra: pip install '.[cluster]'")
-    from pipeline.cluster.crew import ClusterCrew
     from pipeline.cluster.nodes import joined
+    from pipeline.cluster.pool import ClusterWorkerPool
 
     stack.enter_context(joined(address))
-    return ClusterCrew
+    return ClusterWorkerPool
 
 
-def _reload(run: SiteRun, path: Path | None) -> None:
+def _reload(run: Coordinator, path: Path | None) -> None:
     """On a thread, since a file of a thousand cameras takes seconds to read."""
 
     def apply(path: Path) -> None:
@@ -79,7 +81,7 @@ def _reload(run: SiteRun, path: Path | None) -> None:
             with _reloading:
                 site = load_site(path)
                 run.check_reconfigurable(site)
-                run.inbox.call(partial(run.reconfigure, site)).result()
+                run.calls.call(partial(run.reconfigure, site)).result()
         except InputError as error:
             log.error("the old settings stay: %s", error)
 
@@ -89,12 +91,12 @@ def _reload(run: SiteRun, path: Path | None) -> None:
         run.stop()
 
 
-def _snapshot(run: SiteRun) -> Snapshot:
+def _snapshot(run: Coordinator) -> TableContents:
     rows = [Row(camera.status, camera.count, _progress(camera)) for camera in run.cameras.values()]
     return rows, list(run.alerts.values())
 
 
-def _progress(camera: CameraRun) -> str:
+def _progress(camera: CameraState) -> str:
     result, duration_s = camera.seen, camera.progress.duration_s
     if camera.is_live or not result or camera.is_over:
         return f"on {camera.machine}" if camera.machine else ""
@@ -103,7 +105,7 @@ def _progress(camera: CameraRun) -> str:
     return f"{min(1, result.pts / duration_s):.0%} of {duration_s:.0f} s"
 
 
-def _sum_up(run: SiteRun, seconds: float) -> int:
+def _sum_up(run: Coordinator, seconds: float) -> int:
     for name, camera in run.cameras.items():
         frames, overlay = camera.analysed, camera.camera.overlay
         log.info("%s: analysed %d frames, %.1f a second", name, frames, frames / seconds)
@@ -115,6 +117,6 @@ def _sum_up(run: SiteRun, seconds: float) -> int:
     return int(any(_has_failed(camera) for camera in run.cameras.values()))
 
 
-def _has_failed(camera: CameraRun) -> bool:
+def _has_failed(camera: CameraState) -> bool:
     """A file's overlay, unlike a live one, is part of what the run was asked to make."""
     return camera.has_failed or (not camera.is_live and camera.progress.overlay_fault is not None)

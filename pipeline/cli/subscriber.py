@@ -7,11 +7,11 @@ from typing import Any
 import redis
 
 from ehnet.errors import InputError
-from pipeline.cli.table import Row, Snapshot
+from pipeline.cli.table import Row, TableContents
 from pipeline.config.services import EMBEDDED, redis_option
 from pipeline.config.source import redact
-from pipeline.sinks.messages import ALERTS, PREFIX, Message
-from pipeline.sinks.redis_sink import connect
+from pipeline.messages.base import ALERTS, PREFIX, Message
+from pipeline.sinks.redis import connect
 
 SCAN_EVERY_S = 1
 
@@ -31,7 +31,7 @@ class Subscriber:
         except redis.RedisError as error:
             raise ConnectionError(f"Redis at {redact(url)}: {error}") from None
 
-    def snapshot(self) -> Snapshot:
+    def snapshot(self) -> TableContents:
         return [row for _, row in sorted(self._rows.items())], list(self.alerts.values())
 
     def refresh(self) -> list[Message]:

@@ -12,7 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from pipeline.cli.terminal import printable
-from pipeline.sinks.messages import Message, describe_alert
+from pipeline.messages.base import Message, describe_alert
 
 STYLES = {"online": "green", "degraded": "yellow", "offline": "bold red", "no signal": "bold red"}
 COLUMNS = ("camera", "state", "people", "zones", "frames/s", "latency", "")
@@ -52,7 +52,7 @@ class Row(NamedTuple):
         return f"{camera}: " + "; ".join(str(part) for part in (state, *parts) if part)
 
 
-Snapshot = tuple[list[Row], list[Message]]
+TableContents = tuple[list[Row], list[Message]]
 """The cameras, and the open alerts."""
 
 
@@ -73,7 +73,10 @@ def alert_line(alert: Message) -> str:
 
 @contextmanager
 def display(
-    snapshot: Callable[[], Snapshot], stream: TextIO, say: Callable[[str], object], every_s: float
+    snapshot: Callable[[], TableContents],
+    stream: TextIO,
+    say: Callable[[str], object],
+    every_s: float,
 ) -> Iterator[Callable[[], None]]:
     """A live table if `stream` is a terminal. If not, the function yielded says a line a camera."""
     if stream.isatty():

@@ -19,7 +19,7 @@ CORES_A_WORKER = 16
 """One worker's loop keeps about this many cores busy."""
 
 
-class Seat(NamedTuple):
+class WorkerSlot(NamedTuple):
     """The part of a node that one worker gets."""
 
     node: str
@@ -57,9 +57,9 @@ def joined(address: str) -> Iterator[None]:
         ray.shutdown()
 
 
-def find_seats(device: str) -> set[Seat]:
+def find_slots(device: str) -> set[WorkerSlot]:
     """At least one for each GPU or node, and one for every `CORES_A_WORKER` cores."""
-    seats = set()
+    slots = set()
     for node in (node for node in ray.nodes() if node["Alive"]):
         cores = node["Resources"].get("CPU", 0)
         gpus = 0 if device == "cpu" else int(node["Resources"].get("GPU", 0))
@@ -67,8 +67,8 @@ def find_seats(device: str) -> set[Seat]:
             count = (gpus or 1) * math.ceil(cores / (gpus or 1) / CORES_A_WORKER)
             machine = f"{node['NodeManagerAddress']}/{node['NodeID'][:6]}"
             is_here = node["NodeManagerHostname"] == socket.gethostname()
-            seats |= {
-                Seat(node["NodeID"], number, machine, is_here, cores / count, gpus / count)
+            slots |= {
+                WorkerSlot(node["NodeID"], number, machine, is_here, cores / count, gpus / count)
                 for number in range(count)
             }
-    return seats
+    return slots

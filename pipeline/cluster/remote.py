@@ -11,10 +11,10 @@ from importlib.metadata import version
 from typing import Any, NamedTuple
 
 from ehnet.errors import InferenceError, InputError
-from pipeline.analysis.alerts import AlertBook, Event, Subject
-from pipeline.inbox import Inbox
-from pipeline.worker.protocol import Handover, Model, Report, Seen, Settings
-from pipeline.worker.worker import Worker
+from pipeline.alerts.manager import AlertKey, AlertManager, Event
+from pipeline.concurrency.call_queue import CallQueue
+from pipeline.runtime.protocol import CameraAssignment, FrameReport, Model, Report, Settings
+from pipeline.runtime.worker import Worker
 
 LEASE_S = 12
 """Unasked for this long, it lets go of its cameras. By then they have gone to other workers."""
@@ -26,7 +26,7 @@ MAX_UNFETCHED = 5000
 class Start(NamedTuple):
     ticket: int
     """Goes with each report, so that the coordinator can tell this start from an earlier one."""
-    handover: Handover
+    assignment: CameraAssignment
     open_alerts: list[Event]
 
 
@@ -39,7 +39,11 @@ class RemoteWorker:
     """Ray calls `begin`, `exchange`, `ask` and `finish`. Orders run on the worker's own loop."""
 
     def __init__(self, make_worker: Callable[..., Worker]) -> None:
-        self._make_worker, self._inbox, self._book = make_worker, Inbox(), AlertBook(self._emit)
+        self._make_worker, self._calls, self._alert_manager = (
+            make_worker,
+            CallQueue(),
+            AlertManager(self._emit),
+        )
         self._outbox: deque[Post] = deque()
         self._has_news = threading.Event()
         self._tickets: dict[str, int] = {}
@@ -55,7 +59,7 @@ class RemoteWorker:
         if self._outcome:
             raise InferenceError("it has not been restarted yet")
         self._outcome = Future()
-        self.worker = self._make_worker(settings, self._book, self._inbox, self._report)
+        self.worker = self._make_worker(settings, self._alert_manager, self._calls, self._report)
         engine = self.worker.load(model)
         self._asked_at = self._stepped_at = time.monotonic()
         threading.Thread(target=self._run, args=(self._outcome,), daemon=True).start()
@@ -72,7 +76,7 @@ class RemoteWorker:
         if self._asked_at - self._stepped_at > STUCK_S:
             raise InferenceError("counting has stalled")
         for order in orders:
-            self._inbox.call(partial(self._obey, order))
+            self._calls.call(partial(self._obey, order))
         self._has_news.wait(POLL_S)
         self._has_news.clear()
         return self._fetch()
@@ -82,21 +86,23 @@ class RemoteWorker:
 
     def finish(self) -> list[Post]:
         self._is_finishing = True
-        self._inbox.wake()
+        self._calls.wake()
         if self._outcome:
             self._outcome.result()
         return self._fetch()
 
     def start(self, starts: dict[str, Start]) -> None:
-        kept = {about: e for about, e in self._book.open.items() if about.camera not in starts}
+        kept = {
+            about: e for about, e in self._alert_manager.open.items() if about.camera not in starts
+        }
         handed = [event for start in starts.values() for event in start.open_alerts]
-        self._book.open = kept | {Subject.of(event): event for event in handed}
+        self._alert_manager.open = kept | {AlertKey.of(event): event for event in handed}
         self._tickets |= {name: start.ticket for name, start in starts.items()}
-        self.worker.start({name: self._on_our_clock(s.handover) for name, s in starts.items()})
+        self.worker.start({name: self._on_our_clock(s.assignment) for name, s in starts.items()})
 
-    def acknowledge(self, subject: Subject) -> None:
-        if event := self._book.open.get(subject):
-            self._book.acknowledge(event["id"], "")
+    def acknowledge(self, alert_key: AlertKey) -> None:
+        if event := self._alert_manager.open.get(alert_key):
+            self._alert_manager.acknowledge(event["id"], "")
 
     def _run(self, outcome: Future[None]) -> None:
         try:
@@ -120,16 +126,16 @@ class RemoteWorker:
             # Nobody waits for the answer, and going on would mean counting with other settings.
             raise InferenceError(str(error)) from None
 
-    def _on_our_clock(self, handover: Handover) -> Handover:
-        if not (after := handover.after):
-            return handover
-        return replace(handover, after=replace(after, read_at=after.read_at + self._ahead_s))
+    def _on_our_clock(self, assignment: CameraAssignment) -> CameraAssignment:
+        if not (after := assignment.after):
+            return assignment
+        return replace(assignment, after=replace(after, read_at=after.read_at + self._ahead_s))
 
     def _emit(self, event: Event) -> None:
         self._report(event["camera"], event)
 
     def _report(self, name: str, report: Report | Event) -> None:
-        if isinstance(report, Seen):
+        if isinstance(report, FrameReport):
             report = report._replace(read_at=report.read_at - self._ahead_s)
         self._outbox.append((name, self._tickets[name], report))
         self._has_news.set()

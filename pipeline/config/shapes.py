@@ -6,8 +6,8 @@ import numpy as np
 import shapely
 from pydantic import AfterValidator, Field, model_validator
 
-from pipeline.analysis.floor import FloorMap
 from pipeline.config.base import Positive, Section
+from pipeline.config.floor import FloorMap
 
 Point = tuple[float, float]
 

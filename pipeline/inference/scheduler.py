@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from ehnet.errors import InferenceError
+from pipeline.capture.frame import Frame
 from pipeline.capture.process import CaptureEvent
-from pipeline.result import Frame
 
 Answer = TypeVar("Answer")
 STUCK_S = 120

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pipeline.simulation.crowd import People
 from pipeline.simulation.painter import Painter
-from pipeline.sinks.video import VideoWriter
+from pipeline.video.writer import VideoWriter
 
 
 def write_clip(

@@ -14,8 +14,8 @@ from pathlib import Path
 
 import av
 
-from pipeline.sinks.embedded_redis import HOST, free_port, wait_for_port
-from pipeline.tether import tethered
+from pipeline.concurrency.child_process import tethered
+from pipeline.runtime.embedded_redis import HOST, free_port, wait_for_port
 
 
 def find_mediamtx() -> str | None:

@@ -7,11 +7,12 @@ import numpy as np
 
 from ehnet.counter import Heads
 from ehnet.images import Picture
-from pipeline.analysis.alerts import AlertBook, Event
-from pipeline.analysis.monitor import Monitor
+from pipeline.alerts.manager import AlertManager, Event
+from pipeline.analysis.analyzer import CameraAnalyzer
+from pipeline.analysis.result import FrameResult
 from pipeline.analysis.view import View, take_view
+from pipeline.capture.frame import Frame
 from pipeline.config.loading import build_site
-from pipeline.result import Frame, Result
 
 NEVER_OPENED = "rtsp://127.0.0.1/trial"
 
@@ -26,9 +27,11 @@ class Trial:
         """`settings` are a camera's keys in cameras.yaml."""
         site = build_site({"cameras": {"trial": {"source": NEVER_OPENED, **settings}}}, Path())
         self.events: list[Event] = []
-        self.book = AlertBook(self.events.append)
-        self.monitor = Monitor("trial", site.cameras["trial"], self.book)
+        self.alert_manager = AlertManager(self.events.append)
+        self.analyzer = CameraAnalyzer("trial", site.cameras["trial"], self.alert_manager)
 
-    def see(self, time: float, picture: Picture, heads: Heads, view: View | None = None) -> Result:
+    def see(
+        self, time: float, picture: Picture, heads: Heads, view: View | None = None
+    ) -> FrameResult:
         frame = Frame("trial", 0, time, 0, 0, picture)
-        return self.monitor.observe(frame, heads, view or take_view(picture))
+        return self.analyzer.observe(frame, heads, view or take_view(picture))

@@ -1,1 +1,1 @@
-"""Where results go. Each sink has its own thread and queue, so none can stall counting."""
+"""The `Sink` interface, and the sinks that send messages to other programs."""

@@ -7,7 +7,7 @@ from fastapi import APIRouter, HTTPException, Path, Query
 from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
 
-from pipeline.sinks.messages import Message, describe_alert
+from pipeline.messages.base import Message, describe_alert
 from pipeline.web.context import CALL_TIMEOUT_S, Run
 
 router = APIRouter(prefix="/api/alerts", tags=["alerts"])
@@ -41,8 +41,8 @@ def alerts(
 @router.post("/{alert_id}/acknowledge")
 def acknowledge(run: Run, alert_id: str, body: Acknowledgement | None = None) -> Message:
     """Returns the `acknowledged` event. Doing it again changes nothing."""
-    call = partial(run.book.acknowledge, alert_id, body.note if body else "")
-    if not run.inbox.call(call).result(CALL_TIMEOUT_S):
+    call = partial(run.alert_manager.acknowledge, alert_id, body.note if body else "")
+    if not run.calls.call(call).result(CALL_TIMEOUT_S):
         raise HTTPException(404, "no open alert has this id")
     return run.alerts.get(alert_id, {"id": alert_id, "event": "acknowledged"})
 

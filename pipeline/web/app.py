@@ -9,8 +9,8 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel
 
 from ehnet.errors import InputError, describe
-from pipeline.running.site_run import SiteRun
-from pipeline.sinks.database import STORAGE_ERRORS
+from pipeline.runtime.coordinator import Coordinator
+from pipeline.storage.database import STORAGE_ERRORS
 from pipeline.web import alerts, cameras, setup, stills
 from pipeline.web.context import Run
 from pipeline.web.guard import Guard
@@ -23,7 +23,7 @@ class SignIn(BaseModel):
     password: str
 
 
-def create_app(run: SiteRun, config: Path, password: str | None) -> FastAPI:
+def create_app(run: Coordinator, config: Path, password: str | None) -> FastAPI:
     # FastAPI's own documentation pages would load scripts from another site.
     app = FastAPI(title="crowdwatch", version="1", docs_url=None, redoc_url=None)
     app.state.run, app.state.config = run, config

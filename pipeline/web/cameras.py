@@ -6,12 +6,12 @@ from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query, Response
 
-from pipeline.report import Record, gather, write_csv
-from pipeline.running.camera_run import CameraRun
-from pipeline.sinks.history import Series
-from pipeline.sinks.messages import Message, message
+from pipeline.messages.base import Message, message
+from pipeline.reports.history import Record, gather, write_csv
+from pipeline.runtime import previews
+from pipeline.runtime.camera_state import CameraState
+from pipeline.storage.history import Series
 from pipeline.web.context import NO_PICTURE, OneCamera, Run
-from pipeline.worker import previews
 
 router = APIRouter(prefix="/api", tags=["cameras"])
 Minutes = Annotated[int, Query(ge=1, le=366 * 24 * 60)]
@@ -37,7 +37,7 @@ def picture(
     size: Annotated[int, Query(ge=64, le=3840)] = 1280,
 ) -> Response:
     """The newest picture, with at most `size` pixels on its longer side."""
-    if not (jpeg := run.crew.ask(camera.name, previews.picture, view, size)):
+    if not (jpeg := run.pool.ask(camera.name, previews.picture, view, size)):
         raise HTTPException(404, NO_PICTURE)
     return Response(jpeg, media_type="image/jpeg")
 
@@ -45,7 +45,7 @@ def picture(
 @router.get("/cameras/{name}/plan")
 def plan(run: Run, camera: OneCamera) -> Message:
     """Zones and people on the floor, in metres. A person is x, y and the density round them."""
-    if not (floor := run.crew.ask(camera.name, previews.plan)):
+    if not (floor := run.pool.ask(camera.name, previews.plan)):
         raise HTTPException(404, "the camera has no ground section, or no picture yet")
     return floor if camera.count else floor | {"people": []}
 
@@ -71,13 +71,13 @@ def history_csv(run: Run, camera: OneCamera, zone: str = "", minutes: Minutes = 
     return Response(text.getvalue().encode("utf-8-sig"), headers=download, media_type="text/csv")
 
 
-def _record(run: Run, camera: CameraRun, zone: str, minutes: int) -> Record:
+def _record(run: Run, camera: CameraState, zone: str, minutes: int) -> Record:
     # The last seconds are not written yet, and would look like a gap.
     end = int(time.time()) - 2
     return gather(run.site, Series(camera.name, zone), end - 60 * minutes, end)
 
 
-def _summary(camera: CameraRun) -> Message:
+def _summary(camera: CameraState) -> Message:
     latest = camera.count if camera.status["state"] in ("online", "degraded") else None
     return camera.status | {
         "caption": camera.camera.caption,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from pipeline.running.site_run import SiteRun
+from pipeline.runtime.coordinator import Coordinator
 
 GAUGES = {
     "camera_up": ("1 while the camera gives counts", ["camera"]),
@@ -26,7 +26,7 @@ COUNTERS = {
 
 
 class SiteMetrics(Collector):
-    def __init__(self, run: SiteRun) -> None:
+    def __init__(self, run: Coordinator) -> None:
         self._run = run
 
     def collect(self) -> Iterator[Metric]:

@@ -12,14 +12,14 @@ from pathlib import Path
 import uvicorn
 
 from ehnet.errors import InputError, describe
-from pipeline.running.site_run import SiteRun
+from pipeline.runtime.coordinator import Coordinator
 from pipeline.web.app import create_app
 
 log = logging.getLogger(__name__)
 
 
 @contextmanager
-def serving_dashboard(run: SiteRun, config: Path) -> Iterator[None]:
+def serving_dashboard(run: Coordinator, config: Path) -> Iterator[None]:
     web = run.site.web
     assert web is not None
     family = socket.AF_INET6 if ":" in web.host else socket.AF_INET

@@ -12,14 +12,14 @@ import shapely
 from fastapi import APIRouter, HTTPException, Request
 from pydantic import BaseModel
 
-from pipeline.analysis.floor import apply
 from pipeline.analysis.ground import GroundPlane
 from pipeline.analysis.layout import Layout, lay_out
 from pipeline.config.editing import shapes_of, with_shapes, write_atomically
+from pipeline.config.floor import apply
 from pipeline.config.loading import parse_site, read_site_file
 from pipeline.config.site import Site
-from pipeline.running.camera_run import CameraRun
-from pipeline.sinks.messages import Message
+from pipeline.messages.base import Message
+from pipeline.runtime.camera_state import CameraState
 from pipeline.web.context import CALL_TIMEOUT_S, OneCamera, Run
 
 router = APIRouter(prefix="/api/cameras/{name}/setup", tags=["set-up"])
@@ -60,11 +60,11 @@ def save(request: Request, run: Run, camera: OneCamera, setup: Setup) -> Setup:
         content, site, _ = _edit(path, camera, setup)
         run.check_reconfigurable(site)
         write_atomically(path, content)
-        run.inbox.call(partial(run.reconfigure, site)).result(CALL_TIMEOUT_S)
+        run.calls.call(partial(run.reconfigure, site)).result(CALL_TIMEOUT_S)
     return Setup(version=_version(content), shapes=shapes_of(site.cameras[camera.name]))
 
 
-def _edit(path: Path, camera: CameraRun, setup: Setup) -> tuple[bytes, Site, Layout | None]:
+def _edit(path: Path, camera: CameraState, setup: Setup) -> tuple[bytes, Site, Layout | None]:
     content, name = read_site_file(path), camera.name
     if _version(content) != setup.version:
         raise HTTPException(409, f"{path.name} has changed meanwhile; reload this page")

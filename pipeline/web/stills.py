@@ -14,10 +14,10 @@ import numpy as np
 from fastapi import APIRouter, HTTPException, Response
 from pydantic import BaseModel, Field, FiniteFloat
 
-from pipeline.sinks.messages import Message
+from pipeline.messages.base import Message
+from pipeline.runtime import previews
+from pipeline.runtime.previews import Still
 from pipeline.web.context import NO_PICTURE, OneCamera, Run
-from pipeline.worker import previews
-from pipeline.worker.previews import Still
 
 router = APIRouter(prefix="/api/cameras/{name}/stills", tags=["checking"])
 MAX_UNSAVED = 16
@@ -48,7 +48,7 @@ def take(run: Run, camera: OneCamera) -> Message:
     """Holds the newest picture for correcting. Returns its id, its size and the model's points."""
     if camera.camera.blur_heads:
         raise HTTPException(409, "heads are blurred on this camera, so they cannot be checked")
-    if not (still := run.crew.ask(camera.name, previews.still)):
+    if not (still := run.pool.ask(camera.name, previews.still)):
         raise HTTPException(404, NO_PICTURE)
     still_id = uuid.uuid4().hex
     _unsaved[still_id] = still

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import psutil
 
-from pipeline.sinks.embedded_redis import free_port
+from pipeline.runtime.embedded_redis import free_port
 from tests.support import wait_until
 
 RAY = str(Path(sys.executable).with_name("ray"))

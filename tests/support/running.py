@@ -14,8 +14,8 @@ import psutil
 import redis
 import yaml
 
-from pipeline.sinks.embedded_redis import free_port, wait_for_port
-from pipeline.tether import tethered
+from pipeline.concurrency.child_process import tethered
+from pipeline.runtime.embedded_redis import free_port, wait_for_port
 from tests.support import wait_until
 
 COMMAND = [sys.executable, "-P", "-m", "pipeline"]

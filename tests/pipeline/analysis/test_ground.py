@@ -39,7 +39,7 @@ def test_zone_density_is_within_5_percent(height_m, tilt_deg):
     for density in (1, 2, 3, 4, 5) * 2:
         floor = rng.uniform(centre - 8, centre + 8, (256 * density, 2))
         reading = see(trial, camera, floor).zones["zone"]
-        layout = trial.monitor.layout
+        layout = trial.analyzer.layout
         truth = layout.regions["zone"].holds(floor - layout.ground.origin).sum()
         errors.append(reading["count"] / truth - 1)
         assert reading["area_m2"] + layout.regions["zone"].unseen_m2 == pytest.approx(50, rel=0.01)
@@ -80,7 +80,7 @@ def test_a_corridor_narrower_than_the_window_keeps_its_density():
 def test_the_axes_and_origin_of_the_marks_do_not_matter(change):
     trial = Trial(ground=CONTRACT | {"metres": change(np.array(CONTRACT["metres"])).tolist()})
     see(trial, Camera(), np.zeros((0, 2)))
-    assert trial.monitor.layout.ground.pose.height_m == pytest.approx(8, abs=0.1)
+    assert trial.analyzer.layout.ground.pose.height_m == pytest.approx(8, abs=0.1)
 
 
 @pytest.mark.parametrize(
@@ -94,7 +94,7 @@ def test_the_axes_and_origin_of_the_marks_do_not_matter(change):
 def test_marks_that_do_not_give_the_pose_stop_the_count(ground, cause):
     trial = Trial(ground=ground)
     assert see(trial, Camera(), np.zeros((0, 2))).whole is None
-    assert cause in str(trial.monitor.problem)
+    assert cause in str(trial.analyzer.problem)
 
 
 def test_ignored_heads_are_not_counted_and_zones_without_ground_go_by_the_head():

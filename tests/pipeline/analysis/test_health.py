@@ -116,7 +116,7 @@ def test_a_moved_camera_clears_nothing_until_its_view_is_accepted(campus):
             n / 5, campus[n] if n < 20 else knocked(campus[n], n), heads if n < 20 else nobody
         )
     assert story(trial) == [("raised", "count"), ("raised", "moved")]
-    trial.book.acknowledge(trial.events[1]["id"], "")
+    trial.alert_manager.acknowledge(trial.events[1]["id"], "")
     for n in range(60, 90):
         trial.see(n / 5, knocked(campus[n], n), nobody)
     assert story(trial)[2:] == [

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.analysis.alerts import AlertBook
-from pipeline.analysis.gauge import Gauge
+from pipeline.alerts.evaluator import RuleEvaluator
+from pipeline.alerts.manager import AlertManager
 from pipeline.analysis.groups import GroupTotal
-from pipeline.analysis.watch import Watch
+from pipeline.analysis.zone_stats import ZoneStats
 from pipeline.config.group import Group
 from pipeline.config.rules import Rule
 
@@ -19,7 +19,7 @@ HOUR = np.arange(0, 3600, 0.2)
 def follow(values, **rule):
     """The events for values 0.2 s apart."""
     events = []
-    watch = Watch(Rule.model_validate(rule), AlertBook(events.append))
+    watch = RuleEvaluator(Rule.model_validate(rule), AlertManager(events.append))
     for n, value in enumerate(values):
         watch.observe(n / 5, value)
     return [(event["event"], round(event["pts"], 1)) for event in events]
@@ -68,8 +68,8 @@ def test_events_alternate_and_an_alert_never_clears_early(runs):
 
 
 def warnings(counts):
-    gauge = Gauge({"count": 200})
-    waits = [gauge.read(n / 5, round(count))["time_to_limit"] for n, count in enumerate(counts)]
+    stats = ZoneStats({"count": 200})
+    waits = [stats.read(n / 5, round(count))["time_to_limit"] for n, count in enumerate(counts)]
     return follow(waits, metric="time_to_limit", below=60)
 
 
@@ -88,8 +88,8 @@ def test_an_hour_of_steady_crowd_gives_no_warning():
 
 
 def test_the_rise_and_the_smoothed_count():
-    gauge = Gauge({"count": 1000})
-    readings = [gauge.read(n / 5, 100 + n // 5 + 8 * (n % 5 == 2)) for n in range(200)]
+    stats = ZoneStats({"count": 1000})
+    readings = [stats.read(n / 5, 100 + n // 5 + 8 * (n % 5 == 2)) for n in range(200)]
     assert readings[0]["rise_per_min"] is readings[0]["time_to_limit"] is None
     assert readings[-1]["rise_per_min"] == pytest.approx(60, abs=2)
     assert readings[-1]["time_to_limit"] == pytest.approx(860, abs=30)
@@ -99,7 +99,7 @@ def test_the_rise_and_the_smoothed_count():
 def test_a_group_with_a_camera_down_is_partial_and_can_raise_but_not_clear():
     events = []
     group = Group.model_validate({"zones": ["a", "b"], "alerts": [{"above": 50, "clear_for": 1}]})
-    total = GroupTotal("both", group, AlertBook(events.append))
+    total = GroupTotal("both", group, AlertManager(events.append))
 
     def feed(start, end, **counts):
         for time in np.arange(start, end, 0.2):

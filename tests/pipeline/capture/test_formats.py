@@ -13,9 +13,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from pipeline.capture.frame import Frame
 from pipeline.capture.process import CaptureProcess
 from pipeline.capture.protocol import CaptureConfig
-from pipeline.result import Frame
 from tests.support import scenes
 
 PICTURES = [scenes.picture(30, n / 10) for n in range(6)]

@@ -42,7 +42,7 @@ def test_a_run_without_a_cluster_imports_no_ray(clips, tmp_path):
     command = [sys.executable, "-X", "importtime", "-m", "pipeline", "run", clips[5]]
     log = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
     imported = re.findall(r"\| +([\w.]+)$", log, re.MULTILINE)
-    assert "pipeline.worker.worker" in imported
+    assert "pipeline.runtime.worker" in imported
     assert "ray" not in imported
 
 

@@ -1,7 +1,7 @@
 import pytest
 import ray
 
-from pipeline.cluster.nodes import find_seats
+from pipeline.cluster.nodes import find_slots
 
 
 def node(name, alive=True, **resources):
@@ -26,4 +26,4 @@ ON_CPUS = [*[("large", 40 / 3, 0)] * 3, ("small", 4, 0)]
 )
 def test_workers_share_out_each_living_node(device, expected, monkeypatch):
     monkeypatch.setattr(ray, "nodes", lambda: NODES)
-    assert [(seat.node, seat.cores, seat.gpus) for seat in sorted(find_seats(device))] == expected
+    assert [(slot.node, slot.cores, slot.gpus) for slot in sorted(find_slots(device))] == expected

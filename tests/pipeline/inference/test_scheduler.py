@@ -2,9 +2,9 @@ import collections
 import random
 import time
 
+from pipeline.capture.frame import Frame
 from pipeline.capture.protocol import SourceEnded
 from pipeline.inference.scheduler import Scheduler
-from pipeline.result import Frame
 from tests.support import wait_until
 
 

@@ -7,32 +7,33 @@ import numpy as np
 import pytest
 
 from ehnet.errors import InputError
-from pipeline.analysis.alerts import AlertBook, Subject
+from pipeline.alerts.manager import AlertKey, AlertManager
 from pipeline.config.loading import build_site
 from pipeline.config.services import Recordings
-from pipeline.report import gather, write_csv
+from pipeline.messages.base import timestamp
+from pipeline.reports.history import gather, write_csv
 from pipeline.simulation.trial import Trial, exact_heads
-from pipeline.sinks import alert_log, clips
-from pipeline.sinks.alert_log import AlertLog
-from pipeline.sinks.history import History, Series, read_history
-from pipeline.sinks.messages import timestamp
-from pipeline.sinks.privacy import protect
-from pipeline.sinks.redis_sink import RedisSink
-from pipeline.sinks.segments import new_segment, prune_segments
-from pipeline.sinks.video import VideoWriter
-from pipeline.sinks.viewer import Shot, to_jpeg
+from pipeline.sinks.redis import RedisSink
+from pipeline.storage import alert_log
+from pipeline.storage.alert_log import AlertLog
+from pipeline.storage.history import HistoryWriter, Series, read_history
+from pipeline.video import clips
+from pipeline.video.live_view import Snapshot, to_jpeg
+from pipeline.video.privacy import protect
+from pipeline.video.retention import new_segment, prune_segments
+from pipeline.video.writer import VideoWriter
 from tests.support import scenes, wait_until
 
 GATE = Series("gate")
 
 
 def record(folder, seconds, days=1):
-    history = History(folder, days)
+    history = HistoryWriter(folder, days)
     history.queue.extend(
         (GATE, second, {"count": count, "density": None}) for second, count in seconds
     )
     history.close(5)
-    History(folder, days).close(5)
+    HistoryWriter(folder, days).close(5)
 
 
 def test_a_gap_is_empty_and_nobody_is_zero(tmp_path):
@@ -62,10 +63,10 @@ def test_a_store_from_a_newer_release_is_refused_untouched(tmp_path):
 
 def test_an_alert_that_was_sent_but_not_noted_as_sent_is_not_sent_again(tmp_path, redis):
     log, entries = AlertLog(tmp_path), []
-    book = AlertBook(
+    alert_manager = AlertManager(
         lambda event: entries.append(log.record(event | {"at": timestamp()}, ["redis"]))
     )
-    book.raise_(Subject("gate", metric="count", threshold=1), 2, 0)
+    alert_manager.raise_(AlertKey("gate", metric="count", threshold=1), 2, 0)
     log.close(5)
     sink = RedisSink(redis.url, log, print)
     wait_until(redis.alerts)
@@ -114,17 +115,17 @@ def test_only_our_own_old_recordings_are_deleted(tmp_path):
 def test_a_burst_of_alerts_gets_all_its_shots_before_all_its_clips(tmp_path, monkeypatch):
     monkeypatch.setattr(clips, "ENCODING_S", 0.05)
     trial, picture, written = Trial(), scenes.picture(5), {}
-    shot = Shot(
-        to_jpeg(picture), trial.see(1, picture, exact_heads(np.zeros(0))), trial.monitor.camera
+    snapshot = Snapshot(
+        to_jpeg(picture), trial.see(1, picture, exact_heads(np.zeros(0))), trial.analyzer.camera
     )
 
-    def find_shots(camera, after, until):
+    def find_snapshots(camera, after, until):
         written.setdefault(camera, len(list(tmp_path.glob("clips/*.mp4"))))
         time.sleep(0.02)
-        return [shot] if after < 1 else []
+        return [snapshot] if after < 1 else []
 
-    sink = clips.Clips(tmp_path, find_shots, Recordings())
-    sink.queue.extend([clips.Wanted(f"{n:032x}", str(n), 1, asked_at=0) for n in range(6)])
+    sink = clips.ClipRecorder(tmp_path, find_snapshots, Recordings())
+    sink.queue.extend([clips.ClipRequest(f"{n:032x}", str(n), 1, asked_at=0) for n in range(6)])
     wait_until(lambda: len(list(tmp_path.glob("clips/*.mp4"))) == 6)
     sink.close(5)
     assert written["5"] < 4
@@ -133,6 +134,6 @@ def test_a_burst_of_alerts_gets_all_its_shots_before_all_its_clips(tmp_path, mon
 def test_blurring_takes_the_detail_out_of_heads_and_leaves_the_rest():
     picture = np.random.default_rng(0).integers(0, 256, (360, 640, 3), np.uint8)
     shown = picture.copy()
-    protect(shown, Trial(blur_heads=True).monitor.camera, exact_heads(np.array([[100, 100]])))
+    protect(shown, Trial(blur_heads=True).analyzer.camera, exact_heads(np.array([[100, 100]])))
     assert shown[88:112, 88:112].std() < 15
     assert np.array_equal(shown[200:], picture[200:])

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 from prometheus_client.parser import text_string_to_metric_families
 
-from pipeline.sinks.embedded_redis import free_port
+from pipeline.runtime.embedded_redis import free_port
 from tests.support import scenes, wait_until
 from tests.support.running import call
 

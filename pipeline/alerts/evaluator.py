@@ -1,0 +1,58 @@
+"""One alert rule, followed over time."""
+
+from pipeline.alerts.manager import AlertKey, AlertManager
+from pipeline.analysis.trend import Median
+from pipeline.config.rules import Rule
+
+ROUNDING_S = 1e-6
+
+
+def alert_key_of(rule: Rule, camera: str | None = None, group: str | None = None) -> AlertKey:
+    return AlertKey(
+        camera, group, rule.zone, rule.line, rule.metric, None, rule.level, rule.severity
+    )
+
+
+class RuleEvaluator:
+    def __init__(
+        self,
+        rule: Rule,
+        alert_manager: AlertManager,
+        *,
+        camera: str | None = None,
+        group: str | None = None,
+    ) -> None:
+        self.rule, self._alert_manager = rule, alert_manager
+        self.alert_key = alert_key_of(rule, camera, group)
+        self._sign = 1 if rule.rising else -1
+        self._over_s = 0.0
+        self.interrupt()
+
+    def interrupt(self) -> None:
+        """Time passes unobserved. It counts neither toward raising nor toward clearing."""
+        self._median = Median()
+        self._last_over: tuple[float, float] | None = None
+        self._calm_since: float | None = None
+
+    def observe(self, time: float, value: float | None, *, may_clear: bool = True) -> None:
+        if value is None:
+            self.interrupt()
+            return
+        median = self._median.add(time, value)
+        is_over = self._sign * median > self._sign * self.rule.level
+        is_calm = self._sign * median < self._sign * self.rule.clear_level
+        if self._last_over:
+            self._over_s += time - self._last_over[0]
+        witness = (time, median) if is_over else self._last_over
+        if witness and self._over_s >= self.rule.for_s - ROUNDING_S:
+            self._alert_manager.raise_(self.alert_key, witness[1], time)
+        self._last_over = (time, median) if is_over else None
+        if is_calm:
+            self._over_s = 0
+        if not (is_calm and may_clear):
+            self._calm_since = None
+            return
+        if self._calm_since is None:
+            self._calm_since = time
+        if time - self._calm_since >= self.rule.clear_for - ROUNDING_S:
+            self._alert_manager.clear(self.alert_key, median, time)

@@ -1,0 +1,190 @@
+"""Everything that is worked out for one camera, frame by frame."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ehnet.counter import Heads
+from pipeline.alerts.evaluator import RuleEvaluator, alert_key_of
+from pipeline.alerts.manager import AlertKey, AlertManager
+from pipeline.analysis.density import fruin_level
+from pipeline.analysis.flow import measure_flow
+from pipeline.analysis.health import BLINDING, Health, fault_keys
+from pipeline.analysis.layout import Layout
+from pipeline.analysis.lines import LineCounter
+from pipeline.analysis.result import FrameResult
+from pipeline.analysis.tracking import Tracker, Tracks
+from pipeline.analysis.view import View
+from pipeline.analysis.zone_stats import Reading, ZoneStats
+from pipeline.capture.frame import Frame
+from pipeline.config.base import Problem
+from pipeline.config.camera import Camera
+from pipeline.config.floor import apply
+
+MIN_GAP_S = 2
+
+
+def alert_keys_of(name: str, camera: Camera) -> set[AlertKey]:
+    """All that a camera's monitor can raise an alert about."""
+    faults = fault_keys(name, camera.ignore_faults)
+    return {*(alert_key_of(rule, name) for rule in camera.rules), *faults.values()}
+
+
+class CameraAnalyzer:
+    def __init__(
+        self,
+        name: str,
+        camera: Camera,
+        alert_manager: AlertManager,
+        before: "CameraAnalyzer | None" = None,
+        line_totals: dict[str, tuple[int, int]] | None = None,
+    ) -> None:
+        """`before` watched the same source under older settings, and hands on what still holds."""
+        self.name, self.camera, self._alert_manager = name, camera, alert_manager
+        self.alert_keys: set[AlertKey] = alert_keys_of(name, camera)
+        self.size: tuple[int, int] | None = None
+        self.layout: Layout | None = None
+        self.problem: Problem | None = None
+        """Why the settings do not fit a picture of this size. Nothing is counted meanwhile."""
+        self.health: Health = Health(
+            name, alert_manager, live=camera.source.live, ignored=camera.ignore_faults
+        )
+        self._evaluators: list[RuleEvaluator] = [
+            RuleEvaluator(rule, alert_manager, camera=name) for rule in camera.rules
+        ]
+        totals = line_totals or {}
+        self._lines: dict[str, LineCounter] = {
+            line: LineCounter(totals.get(line, (0, 0))) for line in camera.lines
+        }
+        self._flow_zones = {zone for zone in camera.zones if camera.has_flow(zone)}
+        self._stats: dict[str | None, ZoneStats] = {
+            zone: ZoneStats(camera.limits(zone)) for zone in [None, *camera.zones]
+        }
+        self._interval_s = 1 / camera.rate if camera.rate else 0.0
+        if before:
+            self._take_over(before)
+        self.lose_sight()
+
+    def lose_sight(self) -> None:
+        """The camera is down. The length of the outage says nothing about its frame rate."""
+        self._pts: float | None = None
+        self._interrupt()
+
+    def observe(self, frame: Frame, detected: Heads, view: View) -> FrameResult:
+        valid_s = max(MIN_GAP_S, 3 * self._interval_s)
+        if self._pts is not None:
+            self._interval_s = frame.pts - self._pts
+        self._pts = frame.pts
+        if self.size != frame.size:
+            self._lay_out(frame.size)
+        heads = self.layout.without_ignored(detected) if self.layout else detected
+        fault = self.health.check(frame.pts, view, heads.points, fits=self.problem is None)
+        stamp = (frame.camera, frame.index, frame.pts, frame.captured_at, frame.read_at)
+        result = FrameResult(*stamp, heads, detected, fault, valid_s=valid_s)
+        if fault in BLINDING or self._interval_s > valid_s:
+            self._interrupt()
+        if self.layout and fault not in BLINDING:
+            result = self._measure(result, self.layout, view)
+            self._apply_rules(result)
+        alerts = [
+            event for about, event in self._alert_manager.open.items() if about in self.alert_keys
+        ]
+        return replace(result, alerts=alerts)
+
+    def _take_over(self, before: "CameraAnalyzer") -> None:
+        old, new = before.camera, self.camera
+        if old.ignore_faults == new.ignore_faults:
+            self.health = before.health
+        self._lines = {name: before._lines.get(name, line) for name, line in self._lines.items()}
+        kept = {watch.rule: watch for watch in before._evaluators}
+        self._evaluators = [kept.get(watch.rule, watch) for watch in self._evaluators]
+        # A trend holds only while the same people are counted on the same floor.
+        if (old.ground, old.ignore) == (new.ground, new.ignore):
+            for zone in self._stats.keys() & before._stats.keys():
+                if zone is None or old.zones[zone] == new.zones[zone]:
+                    self._stats[zone] = before._stats[zone]
+                    self._stats[zone].limits = new.limits(zone)
+
+    def _interrupt(self) -> None:
+        """The camera saw nothing for a while."""
+        self._tracker = Tracker()
+        for watch in self._evaluators:
+            watch.interrupt()
+        for line in self._lines.values():
+            line.interrupt()
+
+    def _lay_out(self, size: tuple[int, int]) -> None:
+        self.size, self.layout, self.problem = size, None, None
+        self._interrupt()
+        try:
+            self.layout = Layout(self.camera, size)
+        except Problem as problem:
+            self.problem = problem
+
+    def _measure(self, result: FrameResult, layout: Layout, view: View) -> FrameResult:
+        time, heads, ground = result.pts, result.heads, layout.ground
+        places = layout.places(heads.points)
+        lines, velocity = {}, np.zeros((0, 2))
+        if self._lines or self._flow_zones:
+            tracks = self._tracker.update(time, view.grey, heads)
+            lines = self._count_lines(time, tracks, layout)
+        if self._flow_zones:
+            step_s = 0.1
+            ahead = layout.places(heads.points + step_s * tracks.velocity[: heads.count])
+            velocity = (ahead - places) / step_s
+        zones, local_density = {}, np.zeros(heads.count)
+        for name, region in layout.regions.items():
+            inside = np.flatnonzero(region.holds(places))
+            peak = peak_at = None
+            flow: Reading = {}
+            if ground and region.local and region.area_m2:
+                around = region.local.around(places[inside])
+                local_density[inside] = np.maximum(local_density[inside], around)
+                peak = max(float(around.max(initial=0)), len(inside) / region.area_m2)
+                if len(inside):
+                    spot = places[inside[around.argmax()]]
+                    in_picture = apply(ground.floor_to_pixel, spot[None])[0] / layout.size
+                    peak_at = {
+                        "image": in_picture.tolist(),
+                        "metres": (spot + ground.origin).tolist(),
+                    }
+                if name in self._flow_zones:
+                    flow = measure_flow(places[inside], velocity[inside], around)
+            reading = self._stats[name].read(time, len(inside), region.area_m2, peak)
+            scale, density = self.camera.zones[name].scale, reading["density"]
+            level = None if density is None else fruin_level(density, scale)
+            local = {"peak_density": peak, "peak_at": peak_at}
+            zones[name] = reading | {"area_m2": region.area_m2, "level": level} | local | flow
+        return replace(
+            result,
+            whole=self._stats[None].read(time, heads.count),
+            zones=zones,
+            lines=lines,
+            floor=places + ground.origin if ground else None,
+            local_density=local_density if ground else None,
+            trusted=result.fault is None and self.health.reported is None,
+        )
+
+    def _count_lines(self, time: float, tracks: Tracks, layout: Layout) -> dict[str, Reading]:
+        places = tracks.points
+        if layout.ground:
+            places = apply(layout.ground.floor_to_pixel, layout.ground.standing(places))
+        return {
+            name: self._lines[name].update(
+                time, np.multiply(line.points, layout.size), places, tracks.earlier
+            )
+            for name, line in self.camera.lines.items()
+        }
+
+    def _apply_rules(self, result: FrameResult) -> None:
+        for watch in self._evaluators:
+            rule = watch.rule
+            if rule.line:
+                reading = result.lines[rule.line]
+            else:
+                reading = result.zones[rule.zone] if rule.zone else result.whole or {}
+            value = reading[rule.metric]
+            if rule.metric == "speed" and not reading["count"]:
+                # An empty zone has neither a stampede nor a jam.
+                value = 0 if rule.rising else np.inf
+            watch.observe(result.pts, value, may_clear=result.trusted)

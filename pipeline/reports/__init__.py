@@ -1,0 +1,1 @@
+"""Recorded history in forms that people read."""

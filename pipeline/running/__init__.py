@@ -1,1 +1,0 @@
-"""The main loop, which joins capture, inference, analysis and the sinks."""

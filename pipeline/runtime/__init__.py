@@ -1,0 +1,1 @@
+"""The worker and the coordinator, which join the stages into a running site."""

@@ -1,0 +1,152 @@
+"""Counts on disk: a row a second for each camera, zone and group. A gap has no rows."""
+
+import sqlite3
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from pipeline.analysis.zone_stats import Reading
+from pipeline.concurrency.output_thread import OutputThread
+from pipeline.storage.database import STORAGE_ERRORS, open_for_writing, query
+
+FILE = "history.sqlite"
+SCHEMA = """
+CREATE TABLE series (
+    number INTEGER PRIMARY KEY, camera TEXT NOT NULL, zone TEXT NOT NULL, grp TEXT NOT NULL,
+    UNIQUE (camera, zone, grp));
+CREATE TABLE counts (
+    series INTEGER NOT NULL, second INTEGER NOT NULL, frames INTEGER NOT NULL,
+    count_sum INTEGER NOT NULL, count_max INTEGER NOT NULL, density_sum REAL, peak_density REAL,
+    PRIMARY KEY (series, second)) WITHOUT ROWID;
+"""
+ADD = """
+INSERT INTO counts VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
+    frames = frames + excluded.frames, count_sum = count_sum + excluded.count_sum,
+    count_max = max(count_max, excluded.count_max),
+    density_sum = density_sum + excluded.density_sum,
+    peak_density = max(peak_density, excluded.peak_density)
+"""
+PRUNE = """
+DELETE FROM counts WHERE series = ?1 AND second <= (
+    SELECT second FROM counts WHERE series = ?1 ORDER BY second DESC LIMIT 1 OFFSET ?2)
+"""
+WRITE_EVERY_S = 1
+PRUNE_SHARE, PRUNE_FOR_S = 0.02, 0.1
+
+
+class Series(NamedTuple):
+    """A camera's whole picture, one of its zones, or a group. Unused parts are empty."""
+
+    camera: str = ""
+    zone: str = ""
+    group: str = ""
+
+    @property
+    def title(self) -> str:
+        return f"group {self.group}" if self.group else "/".join(filter(None, self[:2]))
+
+
+class Row(NamedTuple):
+    """One step of time. All but `second` are None in a gap."""
+
+    second: int
+    count_mean: float | None = None
+    count_max: int | None = None
+    density: float | None = None
+    peak_density: float | None = None
+
+
+Sample = tuple[Series, float, Reading]
+"""With the wall-clock time of the reading."""
+
+
+class HistoryWriter(OutputThread[Sample]):
+    survives = STORAGE_ERRORS
+
+    def __init__(self, state_dir: Path, days: float) -> None:
+        self._path, self.days = state_dir / FILE, days
+        super().__init__(f"the history {self._path}", 200_000)
+        self._connection: sqlite3.Connection | None = None
+        self._numbers: dict[Series, int] = {}
+        self._unpruned: list[tuple[int]] = []
+        self._written_at = self._pruned_at = -float("inf")
+        self.start()
+
+    def put(self, item: Sample) -> None:
+        self.queue.append(item)
+
+    def work(self) -> bool:
+        if time.monotonic() - self._written_at < WRITE_EVERY_S and not self.is_closing:
+            return False
+        self._written_at = time.monotonic()
+        items = self.take()
+        try:
+            if self._connection is None:
+                self._connection = open_for_writing(self._path, SCHEMA)
+                self._connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL")
+            with self._connection:
+                self._write(self._connection, items)
+                self._prune(self._connection)
+        except STORAGE_ERRORS:
+            self.finish()
+            raise
+        return bool(items)
+
+    def finish(self) -> None:
+        if self._connection:
+            self._connection.close()
+        self._connection, self._numbers = None, {}
+
+    def _write(self, connection: sqlite3.Connection, items: list[Sample]) -> None:
+        for series in {item[0] for item in items} - self._numbers.keys():
+            connection.execute("INSERT OR IGNORE INTO series VALUES (NULL, ?, ?, ?)", series)
+            find = "SELECT number FROM series WHERE camera = ? AND zone = ? AND grp = ?"
+            self._numbers[series] = connection.execute(find, series).fetchone()[0]
+        rows = (
+            (
+                *(self._numbers[series], int(at), 1, reading["count"], reading["count"]),
+                *(reading.get("density"), reading.get("peak_density")),
+            )
+            for series, at, reading in items
+        )
+        connection.executemany(ADD, rows)
+
+    def _prune(self, connection: sqlite3.Connection) -> None:
+        """Keeps an amount of time, not a range of dates, so a wrong clock cannot wipe it.
+
+        That means reading a series whole, so it is done seldom, and for a few series at a time.
+        """
+        kept_s, started = round(self.days * 86400), time.monotonic()
+        if not self._unpruned and started - self._pruned_at > PRUNE_SHARE * kept_s:
+            self._pruned_at = started
+            self._unpruned = connection.execute("SELECT number FROM series").fetchall()
+        while self._unpruned and time.monotonic() - started < PRUNE_FOR_S:
+            connection.execute(PRUNE, (*self._unpruned.pop(), kept_s))
+
+
+def list_series(state_dir: Path) -> list[Series]:
+    rows = query(
+        state_dir / FILE, "SELECT camera, zone, grp FROM series ORDER BY grp, camera, zone"
+    )
+    return [Series(*row) for row in rows]
+
+
+def recorded_span(state_dir: Path) -> tuple[int, int] | None:
+    ends = "(SELECT {}(second) FROM counts WHERE series = number)"
+    statement = f"SELECT min({ends.format('min')}), max({ends.format('max')}) + 1 FROM series"
+    rows = query(state_dir / FILE, statement)
+    return (rows[0][0], rows[0][1]) if rows and rows[0][0] is not None else None
+
+
+def read_history(state_dir: Path, series: Series, start: int, end: int, step_s: int) -> list[Row]:
+    """A row for each step from `start` until before `end`, gaps included."""
+    statement = """
+        SELECT (second - ?1) / ?3 * ?3 + ?1 AS step, 1.0 * sum(count_sum) / sum(frames),
+            max(count_max), sum(density_sum) / sum(frames), max(peak_density)
+        FROM counts JOIN series ON series = number
+        WHERE camera = ?4 AND zone = ?5 AND grp = ?6 AND second >= ?1 AND second < ?2 GROUP BY step
+    """
+    found = {
+        row[0]: row for row in query(state_dir / FILE, statement, (start, end, step_s, *series))
+    }
+    return [Row(*found.get(second, (second,))) for second in range(start, end, step_s)]

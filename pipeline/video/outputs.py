@@ -1,0 +1,83 @@
+"""The sinks that need frames, and so stay with the decoder: overlays and the live view."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ehnet.images import Picture
+from pipeline.analysis.result import FrameResult
+from pipeline.concurrency.output_thread import OutputThread, close_all
+from pipeline.config.camera import Camera
+from pipeline.config.services import Recordings
+from pipeline.video.live_view import LiveView
+from pipeline.video.overlay import OverlayRecorder
+from pipeline.video.retention import new_segment
+
+
+class VideoOutputs:
+    def __init__(self, limits: Recordings, wake: Callable[[], None], *, live_view: bool) -> None:
+        self._limits, self._wake = limits, wake
+        self.live_view = LiveView() if live_view else None
+        self._overlays: dict[str, OverlayRecorder] = {}
+        self._retired: list[OverlayRecorder] = []
+
+    @property
+    def sinks(self) -> list[OutputThread[Any]]:
+        return [*self._overlays.values(), *([self.live_view] if self.live_view else [])]
+
+    def set_limits(self, limits: Recordings) -> None:
+        self._limits = limits
+        for overlay in self._overlays.values():
+            overlay.limits = limits
+
+    def start(self, name: str, camera: Camera, *, is_resumed: bool) -> None:
+        if camera.overlay and is_resumed and not camera.source.live:
+            # The path itself holds what another worker drew of the file's first part.
+            self._open(name, new_segment(camera.overlay, time.time()), camera)
+
+    def adapt(self, name: str, old: Camera, new: Camera) -> None:
+        if (new.source, new.overlay) != (old.source, old.overlay):
+            self._retire(name)
+        shown = [(camera.source, camera.hide, camera.blur_heads) for camera in (old, new)]
+        if self.live_view and shown[0] != shown[1]:
+            self.live_view.forget(name)
+
+    def show(self, picture: Picture, result: FrameResult, camera: Camera) -> None:
+        if camera.overlay:
+            if result.camera not in self._overlays:
+                self._open(result.camera, camera.overlay, camera)
+            self._overlays[result.camera].put((picture.copy(), result, camera))
+        if self.live_view:
+            self.live_view.offer(picture, result, camera)
+
+    def is_holding(self, name: str) -> bool:
+        overlay = self._overlays.get(name)
+        return overlay is not None and not (overlay.live or overlay.is_closing) and overlay.is_full
+
+    def fault(self, name: str) -> str | None:
+        return self._overlays[name].fault if name in self._overlays else None
+
+    def end(self, name: str) -> None:
+        if overlay := self._overlays.get(name):
+            # A restarted file reopens the same path, so let the last few frames out first.
+            overlay.close(0 if overlay.live else 1)
+
+    def forget(self, name: str) -> None:
+        self.end(name)
+        self._retire(name)
+        if self.live_view:
+            self.live_view.forget(name)
+
+    def close(self) -> None:
+        close_all([*self._retired, *self.sinks])
+
+    def _open(self, name: str, path: Path, camera: Camera) -> None:
+        self._overlays[name] = OverlayRecorder(
+            path, self._limits, self._wake, live=camera.source.live
+        )
+
+    def _retire(self, name: str) -> None:
+        if overlay := self._overlays.pop(name, None):
+            overlay.close(0)
+            self._retired = [*self._retired[-100:], overlay]
