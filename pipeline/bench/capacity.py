@@ -10,7 +10,8 @@ import av
 from ehnet.errors import InferenceError
 from pipeline.bench.clips import repeat
 from pipeline.bench.suites import Bench, heading, row
-from pipeline.capture.opening import SourceError, demux, explain, open_video
+from pipeline.capture.errors import SOURCE_ERRORS, SourceError, explain
+from pipeline.capture.opening import demux, open_video
 from pipeline.capture.process import capture_config
 from pipeline.config.camera import Camera
 from pipeline.config.editing import shapes_of
@@ -32,7 +33,7 @@ def capacity(bench: Bench, site: Site) -> Iterator[str]:
         clip = bench.folder / "sample.mkv"
         try:
             source_rate = _record(camera, clip)
-        except (av.FFmpegError, OSError, SourceError) as error:
+        except SOURCE_ERRORS as error:
             cause = f"{camera.source.shown}: {explain(error, live=camera.source.live)}"
             raise InferenceError(site.origin.explain(("cameras", name, "source"), cause)) from None
         settings = shapes_of(camera) | {"source": str(clip), "fps": camera.fps}

@@ -78,8 +78,8 @@ def _draw(footage: Footage, path: Path) -> None:
         options = options | {"preset": "veryfast", "tune": "zerolatency", "g": str(FRAMES)}
         video = output.add_stream(encoder, RATE, options)
         assert isinstance(video, av.VideoStream)
-        video.width, video.height = footage.size
-        video.bit_rate = round(1e6 * MBIT_AT_720P * (footage.height / 720) ** 1.5)
+        video.codec_context.width, video.codec_context.height = footage.size
+        video.codec_context.bit_rate = round(1e6 * MBIT_AT_720P * (footage.height / 720) ** 1.5)
         for index in range(FRAMES):
             people = People(*(part[is_present] for part in vars(stream.at(index / RATE)).values()))
             picture = cv2.add(painter.paint(people), noise[index * 7 % FRAMES :][: footage.height])

@@ -3,11 +3,11 @@
 import contextlib
 import os
 import sys
+import traceback
 from multiprocessing.connection import Connection
 
 from pipeline.capture.frame_writer import FrameWriter
-from pipeline.capture.live import LiveReader
-from pipeline.capture.recorded import read_file
+from pipeline.capture.protocol import InternalError
 from pipeline.concurrency.child_process import die_with
 from pipeline.config.source import redact
 
@@ -15,10 +15,21 @@ from pipeline.config.source import redact
 def main(parent: int, socket_fd: int, memory_fd: int) -> None:
     die_with(parent)
     writer = FrameWriter(Connection(socket_fd), memory_fd)
+    try:
+        _read(writer)
+    except Exception:
+        writer.send(InternalError(redact(traceback.format_exc().rstrip())))
+    # Exiting with slots unread would reset the socket before the last message is taken.
+    writer.sleep(float("inf"))
+
+
+def _read(writer: FrameWriter) -> None:
+    # Imported here, so that a broken PyAV is reported like any other internal error.
+    from pipeline.capture.live import LiveReader
+    from pipeline.capture.recorded import read_file
+
     if writer.config.kind == "file":
         writer.send(read_file(writer))
-        # Exiting with slots unread would reset the socket before the last message is taken.
-        writer.sleep(float("inf"))
     else:
         # With too many cameras, decoders at full priority would leave no time to count anything.
         os.nice(8)
@@ -26,8 +37,6 @@ def main(parent: int, socket_fd: int, memory_fd: int) -> None:
 
 
 if __name__ == "__main__":
-    try:
-        with contextlib.suppress(EOFError, ConnectionError):
-            main(*map(int, sys.argv[1:]))
-    except Exception as error:
-        sys.exit(f"capture failed: {redact(repr(error))}")
+    # The parent has closed the connection, and is about to end this process.
+    with contextlib.suppress(EOFError, ConnectionError):
+        main(*map(int, sys.argv[1:]))

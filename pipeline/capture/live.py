@@ -11,8 +11,9 @@ from av.video.stream import VideoStream
 
 from pipeline.capture.conversion import PictureConverter
 from pipeline.capture.decoder import Decoder
+from pipeline.capture.errors import REFUSED_LOGIN, SOURCE_ERRORS, SourceError, explain
 from pipeline.capture.frame_writer import FrameWriter
-from pipeline.capture.opening import REFUSED_LOGIN, SourceError, demux, explain, open_video
+from pipeline.capture.opening import demux, open_video
 from pipeline.capture.protocol import FramePosition, SourceDown
 from pipeline.capture.timeline import Sampler, Timeline
 
@@ -50,7 +51,7 @@ class LiveReader:
                     refusals = 0
                     self._decode(stream, packets)
                 reason = "the camera stopped sending"
-            except (av.FFmpegError, OSError, SourceError) as error:
+            except SOURCE_ERRORS as error:
                 reason = explain(error, live=True)
                 if isinstance(error, REFUSED_LOGIN):
                     wait_s, refusals = LOGIN_RETRIES_S[min(refusals, 1)], refusals + 1

@@ -18,7 +18,9 @@ def probe(name: str, camera: Camera) -> tuple[int, int] | str:
         while process.connection and time.monotonic() < deadline:
             process.connection.poll(0.5)
             for event in process.receive():
-                return event.size if isinstance(event, Frame) else str(event.reason)
+                if isinstance(event, Frame):
+                    return event.size
+                return "\n".join(filter(None, (event.reason, event.traceback)))
         return f"no picture within {PROBE_TIMEOUT_S} s"
     finally:
         process.close()

@@ -17,6 +17,7 @@ from pipeline.capture.protocol import (
     CaptureConfig,
     FrameReady,
     Heartbeat,
+    InternalError,
     SourceDown,
     SourceEnded,
     slot_array,
@@ -35,7 +36,12 @@ CaptureEvent = Frame | SourceDown | SourceEnded
 def capture_config(camera: Camera) -> CaptureConfig:
     source = camera.source
     return CaptureConfig(
-        source.kind, source.location, camera.rate, camera.transport, camera.realtime
+        source.kind,
+        source.location,
+        camera.rate,
+        camera.transport,
+        camera.realtime,
+        source.certificates,
     )
 
 
@@ -72,6 +78,8 @@ class CaptureProcess:
                     self.skipped += message.skipped
                 elif isinstance(message, FrameReady):
                     yield self._frame(message, self.connection)
+                elif isinstance(message, InternalError):
+                    yield from self._replace(message.reason, message.traceback)
                 else:
                     if isinstance(message, SourceEnded):
                         self.close()
@@ -118,16 +126,19 @@ class CaptureProcess:
             self.camera, at.index, at.pts, message.captured_at, at.read_at, picture, release
         )
 
-    def _replace(self, reason: str) -> Iterator[SourceDown | SourceEnded]:
+    def _replace(
+        self, reason: str, traceback: str | None = None
+    ) -> Iterator[SourceDown | SourceEnded]:
         self.close()
         self._crashes += 1
-        if self.config.kind == "file" and self._crashes >= MAX_FILE_CRASHES:
-            yield SourceEnded(f"{reason} {self._crashes} times", failed=True)
+        if self.config.kind == "file" and (traceback or self._crashes >= MAX_FILE_CRASHES):
+            reason = reason if traceback else f"{reason} {self._crashes} times"
+            yield SourceEnded(reason, failed=True, traceback=traceback)
             return
         self._deadline = time.monotonic() + RESTART_S
         # A file resumes at the next frame and loses nothing, so its restart is not reported.
         if self.config.kind != "file":
-            yield SourceDown(reason)
+            yield SourceDown(reason, traceback)
 
 
 def _release(connection: Connection, slot: int) -> None:

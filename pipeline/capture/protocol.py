@@ -34,6 +34,8 @@ class CaptureConfig:
     """Frames to deliver each second, or None for all of them."""
     transport: str = "tcp"
     realtime: bool = False
+    certificates: tuple[bytes, ...] = field(default=(), repr=False)
+    """The certificates to trust, in DER form, in place of the system's authorities."""
     threads: int = 1
     slots: int = 4
     after: FramePosition | None = None
@@ -64,6 +66,8 @@ class SourceDown:
     """A live camera gives no picture, and is being retried."""
 
     reason: str
+    traceback: str | None = None
+    """Set if the cause is a bug in crowdwatch, and not the camera."""
 
 
 @dataclass(frozen=True)
@@ -72,9 +76,23 @@ class SourceEnded:
 
     reason: str | None = None
     failed: bool = False
+    traceback: str | None = None
+    """Set if the cause is a bug in crowdwatch, and not the file."""
 
 
-CaptureMessage = FrameReady | Heartbeat | SourceDown | SourceEnded
+@dataclass(frozen=True)
+class InternalError:
+    """Our own code raised an exception in the capture process."""
+
+    traceback: str
+
+    @property
+    def reason(self) -> str:
+        exception = self.traceback.splitlines()[-1]
+        return f"internal error in crowdwatch, which is no fault of the source: {exception}"
+
+
+CaptureMessage = FrameReady | Heartbeat | SourceDown | SourceEnded | InternalError
 
 
 def slot_array(memory: mmap.mmap, slot: int, shape: tuple[int, ...]) -> np.ndarray:

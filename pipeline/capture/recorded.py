@@ -1,5 +1,6 @@
 """Reading a video file."""
 
+import re
 import time
 from collections.abc import Iterator
 
@@ -8,8 +9,9 @@ from av.video.stream import VideoStream
 
 from pipeline.capture.conversion import PictureConverter
 from pipeline.capture.decoder import Decoder
+from pipeline.capture.errors import SOURCE_ERRORS, explain
 from pipeline.capture.frame_writer import FrameWriter
-from pipeline.capture.opening import SourceError, demux, explain, open_video
+from pipeline.capture.opening import demux, open_video
 from pipeline.capture.protocol import FramePosition, SourceEnded
 from pipeline.capture.timeline import Sampler, Timeline
 
@@ -18,7 +20,7 @@ def read_file(writer: FrameWriter) -> SourceEnded:
     try:
         with open_video(writer.config) as stream:
             return FileReader(writer, stream).read()
-    except (av.FFmpegError, OSError, SourceError) as error:
+    except SOURCE_ERRORS as error:
         return SourceEnded(explain(error, live=False), failed=True)
 
 
@@ -96,6 +98,6 @@ def _declared_duration(stream: VideoStream) -> float | None:
     if stream.duration and stream.time_base:
         return float(stream.duration * stream.time_base)
     # The container's own duration would be the longest track's, so prefer Matroska's tag.
-    if clock := stream.metadata.get("DURATION"):
-        return sum(float(part) * 60**n for n, part in enumerate(reversed(clock.split(":"))))
+    if clock := re.fullmatch(r"(\d+):(\d+):(\d+(?:\.\d+)?)", stream.metadata.get("DURATION", "")):
+        return 3600 * int(clock[1]) + 60 * int(clock[2]) + float(clock[3])
     return None

@@ -3,6 +3,8 @@
 import io
 import logging
 import sys
+from importlib import metadata
+from typing import Annotated
 
 import typer
 
@@ -37,6 +39,21 @@ for command in (
     *(train.train, evaluate.eval, ablate.ablate, export.export, bench.bench),
 ):
     app.command()(command)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"crowdwatch {metadata.version('crowdwatch')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _global_options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version and exit.")
+    ] = False,
+) -> None:
+    """Takes the options that come before a command."""
 
 
 def main() -> None:

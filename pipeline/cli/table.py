@@ -14,7 +14,13 @@ from rich.text import Text
 from pipeline.cli.terminal import printable
 from pipeline.messages.base import Message, describe_alert
 
-STYLES = {"online": "green", "degraded": "yellow", "offline": "bold red", "no signal": "bold red"}
+STYLES = {
+    "online": "green",
+    "degraded": "yellow",
+    "offline": "bold red",
+    "error": "bold red",
+    "no signal": "bold red",
+}
 COLUMNS = ("camera", "state", "people", "zones", "frames/s", "latency", "")
 
 

@@ -1,6 +1,7 @@
 """One camera's section."""
 
 import math
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -11,7 +12,7 @@ from ehnet.errors import describe
 from pipeline.config.base import LocalPath, Name, Positive, Problem, Section, suggest
 from pipeline.config.rules import FLOW_METRICS, Rule, check_rules, limits
 from pipeline.config.shapes import Ground, Line, Polygon, Zone
-from pipeline.config.source import Source, parse_source
+from pipeline.config.source import TLS_PORTS, Source, parse_source, read_certificates
 
 SAFETY_LEVELS = {"warning": 4, "critical": 5}
 MAX_SHAPES = 100
@@ -21,6 +22,7 @@ class Camera(Section):
     source_text: str = Field(alias="source", min_length=1, repr=False)
     username: str | None = Field(None, repr=False)
     password: str | None = Field(None, repr=False)
+    certificate: LocalPath | None = None
     transport: Literal["tcp", "udp"] = "tcp"
     fps: float | Literal["all"] = 5.0
     realtime: bool = False
@@ -95,12 +97,22 @@ class Camera(Section):
             self._source = parse_source(self.source_text, folder, self.username, self.password)
         except (ValueError, OSError) as error:
             raise Problem(describe(error), "source") from None
+        if self.certificate:
+            self._trust(self.certificate)
         self._check_zones()
         for index, rule in enumerate(self.alerts):
             self._check_rule(rule, index)
         watched = {rule.zone for rule in self.alerts if rule.metric == "time_to_limit"}
         check_rules(self.alerts, {zone for zone in watched if self.limits(zone)})
         return self
+
+    def _trust(self, certificate: Path) -> None:
+        if self._source.kind not in TLS_PORTS:
+            raise Problem("only an rtsps:// or https:// source has a certificate", "certificate")
+        try:
+            self._source = replace(self._source, certificates=read_certificates(certificate))
+        except (ValueError, OSError) as error:
+            raise Problem(describe(error), "certificate") from None
 
     def _check_zones(self) -> None:
         floor = self.ground.floor_map() if self.ground else None

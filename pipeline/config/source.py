@@ -2,11 +2,14 @@
 
 import ipaddress
 import re
+import ssl
 from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import quote, unquote
+from urllib.parse import quote, unquote, urlsplit
 
 SCHEMES = ("rtsp", "rtsps", "http", "https")
+TLS_PORTS = {"rtsps": 322, "https": 443}
+"""The encrypted schemes, with their default ports."""
 _HOST = r"(\[[0-9a-fA-F:.]+\]|[\w.-]+)(:\d{1,5})?(?=$|[/?])"
 
 
@@ -17,6 +20,8 @@ class Source:
     shown: str
     """Safe to print. Of an address it keeps only the host, since paths can hold tokens too."""
     location: str = field(repr=False)
+    certificates: tuple[bytes, ...] = field(default=(), repr=False)
+    """Those to trust, in DER form. They are held here since a cluster's node may lack the file."""
 
     @property
     def live(self) -> bool:
@@ -60,6 +65,12 @@ class Address:
     def shown(self) -> str:
         return f"{self.scheme}://{self.host}"
 
+    @property
+    def endpoint(self) -> tuple[str, int]:
+        """The host and port of an encrypted address."""
+        parts = urlsplit(self.shown)
+        return parts.hostname or "", parts.port or TLS_PORTS[self.scheme]
+
     def url(self, username: str | None = None, password: str | None = None) -> str:
         parts = (username or self.username or "", password or self.password or "")
         login = ":".join(quote(part, safe="") for part in parts) + "@" if any(parts) else ""
@@ -80,6 +91,18 @@ def parse_source(text: str, folder: Path, username: str | None, password: str | 
             raise ValueError("no such file, and an address must start with rtsp:// or http://")
         raise ValueError(f"{'this is a folder' if path.is_dir() else 'no such file'}: {path}")
     return Source("file", text, str(path.resolve()))
+
+
+def read_certificates(path: Path) -> tuple[bytes, ...]:
+    """Returns each certificate of a PEM or DER file, in DER form."""
+    content = path.read_bytes()
+    blocks = re.findall(f"{ssl.PEM_HEADER}.*?{ssl.PEM_FOOTER}", content.decode("latin-1"), re.S)
+    try:
+        certificates = tuple(map(ssl.PEM_cert_to_DER_cert, blocks)) or (content,)
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=b"".join(certificates))
+    except (ssl.SSLError, ValueError):
+        raise ValueError("this file holds no certificate in PEM or DER form") from None
+    return certificates
 
 
 def is_loopback(host: str) -> bool:

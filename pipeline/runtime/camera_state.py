@@ -6,7 +6,7 @@ from collections import deque
 
 from pipeline.alerts.manager import AlertKey, AlertManager
 from pipeline.analysis.analyzer import alert_keys_of
-from pipeline.capture.protocol import FramePosition, SourceEnded
+from pipeline.capture.protocol import FramePosition, SourceDown, SourceEnded
 from pipeline.config.camera import Camera
 from pipeline.config.document import Origin
 from pipeline.messages.base import Message, count_message, message, timestamp
@@ -92,15 +92,20 @@ class CameraState:
     def on_progress(self, progress: ProgressReport) -> None:
         self.progress, self.skipped = progress, self.skipped + progress.skipped
 
-    def on_down(self, reason: str) -> None:
+    def on_down(self, down: SourceDown) -> None:
         self._down_since = self._down_since or time.monotonic()
         self._withdraw_count()
-        self._set_state("offline", self._about_source(reason))
+        if down.traceback:
+            self._set_state("error", down.reason, down.traceback)
+        else:
+            self._set_state("offline", self._about_source(down.reason))
 
     def on_ended(self, ended: SourceEnded) -> None:
         """A file is over, or the camera is being stopped. A live camera's alerts stay open."""
-        reason = self._about_source(ended.reason) if ended.reason else None
-        self._finish(reason, failed=ended.failed)
+        reason = ended.reason
+        if reason and not ended.traceback:
+            reason = self._about_source(reason)
+        self._finish(reason, failed=ended.failed, traceback=ended.traceback)
 
     def on_failure(self, reason: str) -> None:
         """Counting itself has broken down."""
@@ -122,13 +127,14 @@ class CameraState:
     def pts(self) -> float | None:
         return self.seen.pts if self.seen else None
 
-    def _finish(self, reason: str | None, *, failed: bool) -> None:
+    def _finish(self, reason: str | None, *, failed: bool, traceback: str | None = None) -> None:
         if not self.is_live:
             self._alert_manager.end(
                 (s for s in self._alert_manager.open if s.camera == self.name), self.pts
             )
         self.is_over, self.has_failed = True, failed
-        self._set_state("offline" if failed else "ended", reason)
+        state = "error" if traceback else "offline" if failed else "ended"
+        self._set_state(state, reason, traceback)
 
     def _measure_rate(self, now: float) -> None:
         self._tallies.append((now, self.analysed, self.skipped))
@@ -151,11 +157,14 @@ class CameraState:
             self._outputs.redis.withdraw_count(self.name)
         self.count = None
 
-    def _set_state(self, state: str, reason: str | None) -> None:
+    def _set_state(self, state: str, reason: str | None, traceback: str | None = None) -> None:
         if (state, reason) != (self._state, self._reason):
             self._state, self._reason, self._since = state, reason, timestamp()
-            level = logging.WARNING if reason else logging.INFO
-            log.log(level, "%s is %s%s", self.name, state, f": {reason}" if reason else "")
+            if traceback:
+                log.error("%s: %s\n%s", self.name, reason, traceback)
+            else:
+                level = logging.WARNING if reason else logging.INFO
+                log.log(level, "%s is %s%s", self.name, state, f": {reason}" if reason else "")
             self._announce()
 
     def _announce(self) -> None:

@@ -57,7 +57,7 @@ class CameraRegistry:
         elif isinstance(report, ProgressReport):
             run.on_progress(report)
         elif isinstance(report, SourceDown):
-            run.on_down(report.reason)
+            run.on_down(report)
             for group in groups:
                 group.on_down(name)
         else:

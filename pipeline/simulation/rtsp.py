@@ -23,9 +23,17 @@ def find_mediamtx() -> str | None:
 
 
 class RtspServer:
-    """Anyone may publish. With `login`, reading takes that user name and password."""
+    """Anyone may publish. With `login`, reading takes that user name and password.
 
-    def __init__(self, folder: Path, login: tuple[str, str] | None = None) -> None:
+    With `tls`, the files of a certificate and its key, it also serves rtsps on `tls_port`.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        login: tuple[str, str] | None = None,
+        tls: tuple[Path, Path] | None = None,
+    ) -> None:
         self.port, rtp_port = free_port(), _free_udp_pair()
         reader = {"user": "any", "permissions": [{"action": "read"}]}
         if login:
@@ -41,6 +49,15 @@ class RtspServer:
             "authInternalUsers": [{"user": "any", "permissions": [{"action": "publish"}]}, reader],
             "paths": {"all_others": {}},
         }
+        if tls:
+            self.tls_port = free_port()
+            settings |= {
+                "rtspTransports": ["tcp"],
+                "rtspEncryption": "optional",
+                "rtspsAddress": f"{HOST}:{self.tls_port}",
+                "rtspServerCert": str(tls[0]),
+                "rtspServerKey": str(tls[1]),
+            }
         self._settings = folder / f"mediamtx-{self.port}.yml"
         self._settings.write_text(json.dumps(settings))
         self.log = self._settings.with_suffix(".log")

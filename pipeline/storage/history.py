@@ -20,7 +20,7 @@ CREATE TABLE counts (
     PRIMARY KEY (series, second)) WITHOUT ROWID;
 """
 ADD = """
-INSERT INTO counts VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
+INSERT INTO counts VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (series, second) DO UPDATE SET
     frames = frames + excluded.frames, count_sum = count_sum + excluded.count_sum,
     count_max = max(count_max, excluded.count_max),
     density_sum = density_sum + excluded.density_sum,

@@ -60,8 +60,8 @@ def encode(
     """A clip as another program would write it. `times` are in milliseconds."""
     with av.open(str(path), "w", format=format) as output:
         stream = output.add_stream(codec, rate, options or {})
-        stream.height, stream.width = pictures[0].shape[:2]
-        stream.pix_fmt = pix_fmt
+        stream.codec_context.height, stream.codec_context.width = pictures[0].shape[:2]
+        stream.codec_context.pix_fmt = pix_fmt
         if times:
             stream.codec_context.time_base = Fraction(1, 1000)
         if prepare:

@@ -15,7 +15,7 @@ from PIL import Image
 
 from pipeline.capture.frame import Frame
 from pipeline.capture.process import CaptureProcess
-from pipeline.capture.protocol import CaptureConfig
+from pipeline.capture.protocol import CaptureConfig, SourceEnded
 from tests.support import scenes
 
 PICTURES = [scenes.picture(30, n / 10) for n in range(6)]
@@ -103,11 +103,30 @@ FORMATS = {
 
 
 @pytest.mark.parametrize("name", FORMATS)
-def test_codecs_and_containers(name, tmp_path, counter):
+def test_codecs_and_containers(name, tmp_path, counter, capfd):
     frames, ended = capture(scenes.encode(tmp_path / name, PICTURES, **FORMATS[name]))
+    assert "Warning:" not in capfd.readouterr().err
     assert_like_the_original(frames, counter)
     assert [pts for _, pts, _ in frames] == pytest.approx(np.arange(6) / 10, abs=0.002)
     assert (ended.reason, ended.failed) == (None, False)
+
+
+def test_metadata_that_is_not_utf_8_or_not_a_duration_does_no_harm(tmp_path):
+    def tag(output, stream):
+        output.metadata["title"] = stream.metadata["title"] = "T?r"
+
+    path = scenes.encode(tmp_path / "a.mkv", PICTURES, options=FINE, prepare=tag)
+    content = path.read_bytes()
+    assert (content.count(b"T?r"), content.count(b"00:00:00.6")) == (2, 1)
+    path.write_bytes(content.replace(b"T?r", b"T\xfcr").replace(b"00:00:00.6", b"unknown:\xfc!"))
+    frames, ended = capture(path)
+    assert (len(frames), ended) == (6, SourceEnded())
+
+
+def test_a_codec_that_ffmpeg_lacks_is_named_as_the_cause(tmp_path):
+    path = scenes.encode(tmp_path / "a.mkv", PICTURES, options=FINE)
+    path.write_bytes(path.read_bytes().replace(b"V_MPEG4/ISO/AVC", b"V_UNKNOWN/CODEC"))
+    assert capture(path) == ([], SourceEnded("its video codec is not supported", failed=True))
 
 
 def test_grey_and_an_odd_size(tmp_path, counter):

@@ -4,6 +4,7 @@ import signal
 import socket
 import subprocess
 import sys
+from importlib import metadata
 
 import pytest
 
@@ -52,3 +53,7 @@ def test_a_container_gets_threads_for_its_quota(quota, cores, tmp_path, monkeypa
     monkeypatch.setattr(engines, "CPU_QUOTA", tmp_path / "cpu.max")
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(64)))
     assert engines.usable_cores() == cores
+
+
+def test_version_prints_the_installed_release():
+    assert crowdwatch("--version").stdout == f"crowdwatch {metadata.version('crowdwatch')}\n"
