@@ -14,7 +14,8 @@ ARG TORCH=cpu
 ARG PACKAGES=.
 WORKDIR /source
 RUN --mount=target=/source,rw set -f \
-    && uv pip install --system --no-cache --compile-bytecode --torch-backend "$TORCH" $PACKAGES
+    && uv pip install --system --no-cache --compile-bytecode --torch-backend "$TORCH" \
+        --constraint constraints.txt $PACKAGES
 
 USER 1000
 WORKDIR /site
