@@ -62,7 +62,7 @@ def density():
                 lambda t, c=crowds: standing(c[round(t * RATE)]),
                 4 / RATE,
             )
-            errors.append(np.mean([r.zones["zone"]["density"] for r in results]) / truth - 1)
+            errors.append(np.mean([r.reading.zones["zone"].density for r in results]) / truth - 1)
         print(
             f"| {camera.height_m} m, {camera.tilt_deg}° |",
             " | ".join(f"{e:+.0%}" for e in errors),
@@ -82,11 +82,11 @@ def flow(seconds=16):
             )
             xs = np.array([stream.at(result.pts).floor[:, 0] for result in results])
             steps = np.diff(np.sign(xs), axis=0)[np.abs(xs[1:]) < 2]
-            totals = results[-1].lines["gate"]
-            measured = np.mean([result.zones["zone"]["speed"] for result in results[RATE:]])
+            totals = results[-1].reading.lines["gate"]
+            measured = np.mean([result.reading.zones["zone"].speed for result in results[RATE:]])
             print(
                 f"| {camera.height_m} m, {camera.tilt_deg}° | {per_m2} "
-                f"| {totals['in']} of {(steps > 0).sum()} | {totals['out']} of {(steps < 0).sum()} "
+                f"| {totals.in_} of {(steps > 0).sum()} | {totals.out} of {(steps < 0).sum()} "
                 f"| {measured / np.abs(stream.velocity).mean() - 1:+.0%} |"
             )
 

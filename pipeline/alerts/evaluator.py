@@ -1,8 +1,12 @@
 """One alert rule, followed over time."""
 
+import math
+
 from pipeline.alerts.manager import AlertKey, AlertManager
-from pipeline.analysis.trend import Median
+from pipeline.alerts.median import RunningMedian
 from pipeline.config.rules import Rule
+from pipeline.messages.count import CountReading, LineReading
+from pipeline.messages.group import GroupMessage
 
 ROUNDING_S = 1e-6
 
@@ -13,7 +17,23 @@ def alert_key_of(rule: Rule, camera: str | None = None, group: str | None = None
     )
 
 
+def metric_value(rule: Rule, reading: CountReading | LineReading | GroupMessage) -> float | None:
+    """Returns the number that `rule` compares with its level, or None if that is unknown."""
+    value: float | None = getattr(reading, rule.metric)
+    if isinstance(reading, LineReading):
+        return value
+    if rule.metric == "speed" and reading.count == 0:
+        # An empty zone has neither a stampede nor a jam.
+        return 0 if rule.rising else math.inf
+    if rule.metric == "time_to_limit" and value is None and reading.rise_per_min is not None:
+        # The trend is known, and it does not lead to the limit.
+        return math.inf
+    return value
+
+
 class RuleEvaluator:
+    """Raises and clears the alert of one rule, from that rule's metric over time."""
+
     def __init__(
         self,
         rule: Rule,
@@ -29,8 +49,8 @@ class RuleEvaluator:
         self.interrupt()
 
     def interrupt(self) -> None:
-        """Time passes unobserved. It counts neither toward raising nor toward clearing."""
-        self._median = Median()
+        """Marks a gap in the values. Its time counts neither toward raising nor toward clearing."""
+        self._median = RunningMedian()
         self._last_over: tuple[float, float] | None = None
         self._calm_since: float | None = None
 
@@ -43,9 +63,9 @@ class RuleEvaluator:
         is_calm = self._sign * median < self._sign * self.rule.clear_level
         if self._last_over:
             self._over_s += time - self._last_over[0]
-        witness = (time, median) if is_over else self._last_over
-        if witness and self._over_s >= self.rule.for_s - ROUNDING_S:
-            self._alert_manager.raise_(self.alert_key, witness[1], time)
+        latest_over = (time, median) if is_over else self._last_over
+        if latest_over and self._over_s >= self.rule.for_s - ROUNDING_S:
+            self._alert_manager.raise_(self.alert_key, latest_over[1], time)
         self._last_over = (time, median) if is_over else None
         if is_calm:
             self._over_s = 0

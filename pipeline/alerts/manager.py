@@ -2,13 +2,15 @@
 
 import uuid
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import NamedTuple
 
-Event = dict[str, Any]
+from pipeline.messages.alert import AlertEvent, Severity
+from pipeline.messages.base import timestamp
 
 
 class AlertKey(NamedTuple):
-    """What an alert is about. There is at most one open alert for each."""
+    """Says what an alert is about. At most one alert is open for each key."""
 
     camera: str | None = None
     group: str | None = None
@@ -17,54 +19,73 @@ class AlertKey(NamedTuple):
     metric: str = "health"
     fault: str | None = None
     threshold: float | None = None
-    severity: str = "warning"
+    severity: Severity = "warning"
 
     @classmethod
-    def of(cls, event: Event) -> "AlertKey":
-        return cls(*(event[key] for key in cls._fields))
+    def of(cls, event: AlertEvent) -> "AlertKey":
+        return cls(*(getattr(event, name) for name in cls._fields))
 
 
 class AlertManager:
-    def __init__(self, emit: Callable[[Event], None], still_open: Iterable[Event] = ()) -> None:
+    """Keeps the open alerts, and calls `emit` with an event for each change to one."""
+
+    def __init__(
+        self,
+        emit: Callable[[AlertEvent], None],
+        still_open: Iterable[AlertEvent] = (),
+        now: Callable[[], str] = timestamp,
+    ) -> None:
         """`still_open` holds the last event of each alert that an earlier run left open."""
-        self._emit = emit
+        self._emit, self._now = emit, now
         self.open = {AlertKey.of(event): event for event in still_open}
 
-    def raise_(self, alert_key: AlertKey, value: float | None, pts: float | None) -> None:
-        if alert_key not in self.open:
-            event = {"id": uuid.uuid4().hex, "event": "raised", **alert_key._asdict()}
-            self.open[alert_key] = event | {"value": value, "pts": pts}
-            self._emit(self.open[alert_key])
+    def raise_(self, key: AlertKey, value: float | None, pts: float | None) -> None:
+        """Does nothing if this alert is open already."""
+        if key not in self.open:
+            self.open[key] = AlertEvent(
+                id=uuid.uuid4().hex,
+                event="raised",
+                value=value,
+                pts=pts,
+                at=self._now(),
+                **key._asdict(),
+            )
+            self._emit(self.open[key])
 
-    def clear(self, alert_key: AlertKey, value: float | None, pts: float | None) -> None:
-        if event := self.open.pop(alert_key, None):
-            self._emit(event | {"event": "cleared", "value": value, "pts": pts})
+    def clear(self, key: AlertKey, value: float | None, pts: float | None) -> None:
+        """Closes an alert because the danger has passed. Does nothing if it is not open."""
+        if event := self.open.pop(key, None):
+            self._emit(replace(event, event="cleared", value=value, pts=pts, at=self._now()))
 
-    def end(self, alert_keys: Iterable[AlertKey], pts: float | None = None) -> None:
-        """Close alerts that can no longer be watched. That does not say the danger has passed."""
-        for alert_key in list(alert_keys):
-            event = self.open.pop(alert_key)
-            self._emit(event | {"event": "ended", "pts": event["pts"] if pts is None else pts})
+    def end(self, keys: Iterable[AlertKey], pts: float | None = None) -> None:
+        """Closes alerts that can no longer be watched. That does not say the danger has passed."""
+        for key in list(keys):
+            event = self.open.pop(key)
+            last_pts = event.pts if pts is None else pts
+            self._emit(replace(event, event="ended", pts=last_pts, at=self._now()))
 
-    def adopt(self, event: Event) -> None:
-        """Follow an event of a worker's own book. What is open here keeps its id."""
-        alert_key = AlertKey.of(event)
-        if event["event"] == "raised":
-            self.raise_(alert_key, event["value"], event["pts"])
-        elif event["event"] == "cleared":
-            self.clear(alert_key, event["value"], event["pts"])
-        elif event["event"] == "ended" and alert_key in self.open:
-            self.end([alert_key])
+    def adopt(self, event: AlertEvent) -> None:
+        """Repeats a change that a cluster worker made. An alert that is open here keeps its id."""
+        key = AlertKey.of(event)
+        if event.event == "raised":
+            self.raise_(key, event.value, event.pts)
+        elif event.event == "cleared":
+            self.clear(key, event.value, event.pts)
+        elif event.event == "ended" and key in self.open:
+            self.end([key])
 
-    def acknowledge(self, alert_id: str, note: str) -> bool:
-        """Whether the alert is open. Only its first acknowledgement is an event."""
-        for alert_key, event in self.open.items():
-            if event["id"] == alert_id:
-                if event["event"] == "raised":
-                    self.open[alert_key] = event | {"event": "acknowledged", "note": note}
-                    self._emit(self.open[alert_key])
-                return True
-        return False
+    def acknowledge(self, alert_id: str, note: str) -> AlertEvent | None:
+        """Returns the `acknowledged` event, or None if no such alert is open.
 
-    def is_acknowledged(self, alert_key: AlertKey) -> bool:
-        return alert_key in self.open and self.open[alert_key]["event"] == "acknowledged"
+        Only the first acknowledgement of an alert is emitted.
+        """
+        for key, event in self.open.items():
+            if event.id == alert_id:
+                if event.event == "raised":
+                    self.open[key] = replace(event, event="acknowledged", note=note, at=self._now())
+                    self._emit(self.open[key])
+                return self.open[key]
+        return None
+
+    def is_acknowledged(self, key: AlertKey) -> bool:
+        return key in self.open and self.open[key].event == "acknowledged"

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ehnet.counter import Heads
-from pipeline.alerts.evaluator import RuleEvaluator, alert_key_of
+from pipeline.alerts.evaluator import RuleEvaluator, alert_key_of, metric_value
 from pipeline.alerts.manager import AlertKey, AlertManager
 from pipeline.analysis.density import fruin_level
 from pipeline.analysis.flow import measure_flow
@@ -15,22 +15,31 @@ from pipeline.analysis.lines import LineCounter
 from pipeline.analysis.result import FrameResult
 from pipeline.analysis.tracking import Tracker, Tracks
 from pipeline.analysis.view import View
-from pipeline.analysis.zone_stats import Reading, ZoneStats
+from pipeline.analysis.zone_stats import ZoneStats
 from pipeline.capture.frame import Frame
 from pipeline.config.base import Problem
 from pipeline.config.camera import Camera
 from pipeline.config.floor import apply
+from pipeline.messages.count import (
+    LineReading,
+    PeakPosition,
+    PictureReading,
+    ZoneReading,
+    ZoneReadingWithFlow,
+)
 
 MIN_GAP_S = 2
 
 
 def alert_keys_of(name: str, camera: Camera) -> set[AlertKey]:
-    """All that a camera's monitor can raise an alert about."""
+    """Returns every alert that a camera's analyzer can raise."""
     faults = fault_keys(name, camera.ignore_faults)
     return {*(alert_key_of(rule, name) for rule in camera.rules), *faults.values()}
 
 
 class CameraAnalyzer:
+    """Turns the heads in one camera's frames into readings, and applies its alert rules to them."""
+
     def __init__(
         self,
         name: str,
@@ -39,7 +48,7 @@ class CameraAnalyzer:
         before: "CameraAnalyzer | None" = None,
         line_totals: dict[str, tuple[int, int]] | None = None,
     ) -> None:
-        """`before` watched the same source under older settings, and hands on what still holds."""
+        """`before` analysed the same source under older settings. What still holds is kept."""
         self.name, self.camera, self._alert_manager = name, camera, alert_manager
         self.alert_keys: set[AlertKey] = alert_keys_of(name, camera)
         self.size: tuple[int, int] | None = None
@@ -66,7 +75,7 @@ class CameraAnalyzer:
         self.lose_sight()
 
     def lose_sight(self) -> None:
-        """The camera is down. The length of the outage says nothing about its frame rate."""
+        """Notes that the camera is down, so that the outage is not taken for its frame interval."""
         self._pts: float | None = None
         self._interrupt()
 
@@ -85,9 +94,10 @@ class CameraAnalyzer:
             self._interrupt()
         if self.layout and fault not in BLINDING:
             result = self._measure(result, self.layout, view)
-            self._apply_rules(result)
+        if result.reading:
+            self._apply_rules(frame.pts, result.reading)
         alerts = [
-            event for about, event in self._alert_manager.open.items() if about in self.alert_keys
+            event for key, event in self._alert_manager.open.items() if key in self.alert_keys
         ]
         return replace(result, alerts=alerts)
 
@@ -96,8 +106,8 @@ class CameraAnalyzer:
         if old.ignore_faults == new.ignore_faults:
             self.health = before.health
         self._lines = {name: before._lines.get(name, line) for name, line in self._lines.items()}
-        kept = {watch.rule: watch for watch in before._evaluators}
-        self._evaluators = [kept.get(watch.rule, watch) for watch in self._evaluators]
+        kept = {evaluator.rule: evaluator for evaluator in before._evaluators}
+        self._evaluators = [kept.get(evaluator.rule, evaluator) for evaluator in self._evaluators]
         # A trend holds only while the same people are counted on the same floor.
         if (old.ground, old.ignore) == (new.ground, new.ignore):
             for zone in self._stats.keys() & before._stats.keys():
@@ -106,10 +116,10 @@ class CameraAnalyzer:
                     self._stats[zone].limits = new.limits(zone)
 
     def _interrupt(self) -> None:
-        """The camera saw nothing for a while."""
+        """Forgets what depends on an unbroken series of frames."""
         self._tracker = Tracker()
-        for watch in self._evaluators:
-            watch.interrupt()
+        for evaluator in self._evaluators:
+            evaluator.interrupt()
         for line in self._lines.values():
             line.interrupt()
 
@@ -135,37 +145,53 @@ class CameraAnalyzer:
         zones, local_density = {}, np.zeros(heads.count)
         for name, region in layout.regions.items():
             inside = np.flatnonzero(region.holds(places))
-            peak = peak_at = None
-            flow: Reading = {}
-            if ground and region.local and region.area_m2:
-                around = region.local.around(places[inside])
+            around = region.local.around(places[inside]) if region.local else None
+            zone = self._measure_zone(time, name, layout, places[inside], around)
+            if around is not None:
                 local_density[inside] = np.maximum(local_density[inside], around)
-                peak = max(float(around.max(initial=0)), len(inside) / region.area_m2)
-                if len(inside):
-                    spot = places[inside[around.argmax()]]
-                    in_picture = apply(ground.floor_to_pixel, spot[None])[0] / layout.size
-                    peak_at = {
-                        "image": in_picture.tolist(),
-                        "metres": (spot + ground.origin).tolist(),
-                    }
                 if name in self._flow_zones:
                     flow = measure_flow(places[inside], velocity[inside], around)
-            reading = self._stats[name].read(time, len(inside), region.area_m2, peak)
-            scale, density = self.camera.zones[name].scale, reading["density"]
-            level = None if density is None else fruin_level(density, scale)
-            local = {"peak_density": peak, "peak_at": peak_at}
-            zones[name] = reading | {"area_m2": region.area_m2, "level": level} | local | flow
-        return replace(
-            result,
-            whole=self._stats[None].read(time, heads.count),
+                    zone = ZoneReadingWithFlow(**vars(zone), **vars(flow))
+            zones[name] = zone
+        reading = PictureReading(
+            **vars(self._stats[None].update(time, heads.count)),
+            degraded=result.fault is not None or self.health.reported is not None,
             zones=zones,
             lines=lines,
+        )
+        return replace(
+            result,
+            reading=reading,
             floor=places + ground.origin if ground else None,
             local_density=local_density if ground else None,
-            trusted=result.fault is None and self.health.reported is None,
         )
 
-    def _count_lines(self, time: float, tracks: Tracks, layout: Layout) -> dict[str, Reading]:
+    def _measure_zone(
+        self, time: float, name: str, layout: Layout, people: np.ndarray, around: np.ndarray | None
+    ) -> ZoneReading:
+        """`people` are those in the zone, and `around` is the local density at each of them."""
+        area_m2, scale = layout.regions[name].area_m2, self.camera.zones[name].scale
+        density = len(people) / area_m2 if area_m2 else None
+        peak = peak_at = None
+        if layout.ground and around is not None and density is not None:
+            peak = max(float(around.max(initial=0)), density)
+            if len(people):
+                spot = people[around.argmax()]
+                pixel = apply(layout.ground.floor_to_pixel, spot[None])[0]
+                peak_at = PeakPosition(
+                    image=(pixel / layout.size).tolist(),
+                    metres=(spot + layout.ground.origin).tolist(),
+                )
+        return ZoneReading(
+            **vars(self._stats[name].update(time, len(people), area_m2, peak)),
+            density=density,
+            area_m2=area_m2,
+            level=None if density is None else fruin_level(density, scale),
+            peak_density=peak,
+            peak_at=peak_at,
+        )
+
+    def _count_lines(self, time: float, tracks: Tracks, layout: Layout) -> dict[str, LineReading]:
         places = tracks.points
         if layout.ground:
             places = apply(layout.ground.floor_to_pixel, layout.ground.standing(places))
@@ -176,15 +202,11 @@ class CameraAnalyzer:
             for name, line in self.camera.lines.items()
         }
 
-    def _apply_rules(self, result: FrameResult) -> None:
-        for watch in self._evaluators:
-            rule = watch.rule
+    def _apply_rules(self, time: float, reading: PictureReading) -> None:
+        for evaluator in self._evaluators:
+            rule = evaluator.rule
             if rule.line:
-                reading = result.lines[rule.line]
+                value = metric_value(rule, reading.lines[rule.line])
             else:
-                reading = result.zones[rule.zone] if rule.zone else result.whole or {}
-            value = reading[rule.metric]
-            if rule.metric == "speed" and not reading["count"]:
-                # An empty zone has neither a stampede nor a jam.
-                value = 0 if rule.rising else np.inf
-            watch.observe(result.pts, value, may_clear=result.trusted)
+                value = metric_value(rule, reading.zones[rule.zone] if rule.zone else reading)
+            evaluator.observe(time, value, may_clear=not reading.degraded)

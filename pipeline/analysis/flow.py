@@ -2,29 +2,29 @@
 
 import numpy as np
 
-from pipeline.analysis.zone_stats import Reading
+from pipeline.messages.count import FlowReading
 
 WALKING_M_S = 0.25
 PRESSURE_FROM_DENSITY = 3
 NEIGHBOURS = 12
 
 
-def measure_flow(places: np.ndarray, velocity: np.ndarray, density: np.ndarray) -> Reading:
-    """From each person's place (N, 2), velocity (N, 2; NaN if unknown) and local density (N,)."""
+def measure_flow(places: np.ndarray, velocity: np.ndarray, density: np.ndarray) -> FlowReading:
+    """Takes each person's place (N, 2), velocity (N, 2; NaN if unknown) and local density (N,)."""
     known = ~np.isnan(velocity).any(1)
     if len(places) and not known.any():
-        return dict.fromkeys(("speed", "direction_deg", "counterflow", "pressure"))
+        return FlowReading()
     if not len(places):
-        return {"speed": None, "direction_deg": None, "counterflow": 0.0, "pressure": 0.0}
+        return FlowReading(counterflow=0, pressure=0)
     places, velocity, density = places[known], velocity[known], density[known]
     speeds, drift = np.hypot(*velocity.T), velocity.mean(0)
     heading = float(np.degrees(np.arctan2(drift[1], drift[0])) % 360)
-    return {
-        "speed": float(speeds.mean()),
-        "direction_deg": heading if np.hypot(*drift) > WALKING_M_S / 2 else None,
-        "counterflow": _counterflow(velocity[speeds > WALKING_M_S], len(velocity)),
-        "pressure": _pressure(places, velocity, density),
-    }
+    return FlowReading(
+        speed=float(speeds.mean()),
+        direction_deg=heading if np.hypot(*drift) > WALKING_M_S / 2 else None,
+        counterflow=_counterflow(velocity[speeds > WALKING_M_S], len(velocity)),
+        pressure=_pressure(places, velocity, density),
+    )
 
 
 def _counterflow(walking: np.ndarray, everyone: int) -> float:

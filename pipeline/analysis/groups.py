@@ -3,18 +3,21 @@
 import math
 from collections import deque
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
-from pipeline.alerts.evaluator import RuleEvaluator
+from pipeline.alerts.evaluator import RuleEvaluator, metric_value
 from pipeline.alerts.manager import AlertManager
-from pipeline.analysis.zone_stats import Reading, ZoneStats
+from pipeline.analysis.zone_stats import ZoneStats
 from pipeline.config.group import Group
+from pipeline.messages.count import PictureReading, ZoneReading
+from pipeline.messages.group import GroupMessage
 
 TICK_S = 0.2
 
 
 class _Part(NamedTuple):
-    """One camera's contribution, from `since` until `until`."""
+    """One camera's part of the total, from `since` until `until`."""
 
     since: float
     until: float
@@ -24,61 +27,72 @@ class _Part(NamedTuple):
 
 
 class GroupTotal:
-    """Adds up, at a steady tick, each camera's latest count as of that moment."""
+    """Adds up the latest count of each of a group's cameras, five times a second."""
 
     def __init__(self, name: str, group: Group, alert_manager: AlertManager) -> None:
         self.name, self.config = name, group
         self.evaluators = [RuleEvaluator(rule, alert_manager, group=name) for rule in group.alerts]
         self.zones: dict[str, list[str | None]] = {}
+        """The zones that each camera contributes. None stands for its whole picture."""
         for camera, zone in group.members:
             self.zones.setdefault(camera, []).append(zone)
         self._parts = {camera: deque([_Part(-math.inf, -math.inf)]) for camera in self.zones}
         self._stats = ZoneStats(group.limits)
         self._tick = 0
 
-    def add(self, time: float, camera: str, whole: Reading | None, valid_s: float) -> None:
-        """`whole` is as in a count message. Just after a reload it may still lack a new zone."""
+    def add(self, time: float, camera: str, reading: PictureReading | None, valid_s: float) -> None:
         zones = self.zones[camera]
-        if whole is None or any(zone and zone not in whole["zones"] for zone in zones):
+        # Just after a reload, a reading may still lack a zone that is new.
+        if reading is None or any(zone and zone not in reading.zones for zone in zones):
             self.lose(time, camera)
             return
-        readings = [whole["zones"][zone] if zone else whole for zone in zones]
-        areas = [reading.get("area_m2") for reading in readings]
-        count = sum(reading["count"] for reading in readings)
-        area_m2 = sum(filter(None, areas)) if all(areas) else None
-        part = _Part(time, time + valid_s, count, area_m2, not whole["degraded"])
-        self._parts[camera].append(part)
+        members = [reading.zones[zone] if zone else reading for zone in zones]
+        area_m2 = _total_area([m.area_m2 if isinstance(m, ZoneReading) else None for m in members])
+        count = sum(member.count for member in members)
+        self._parts[camera].append(
+            _Part(time, time + valid_s, count, area_m2, not reading.degraded)
+        )
 
     def lose(self, time: float, camera: str) -> None:
+        """From `time` on, this camera has no count."""
         self._parts[camera].append(_Part(time, time))
 
-    def advance(self, time: float) -> Iterator[Reading]:
-        """The totals up to `time`, by when every camera's results must have been added."""
+    def advance(self, time: float, at: str) -> Iterator[GroupMessage]:
+        """Yields the totals up to `time`, stamped with `at`.
+
+        Every camera's readings up to `time` must have been added.
+        """
         while (now := self._tick * TICK_S) <= time + 1e-6:
             self._tick += 1
             for parts in self._parts.values():
                 while len(parts) > 1 and parts[1].since <= now + 1e-6:
                     parts.popleft()
-            yield self._total(now)
+            yield self._total(now, at)
 
-    def _total(self, now: float) -> Reading:
+    def _total(self, now: float, at: str) -> GroupMessage:
         current = {camera: parts[0] for camera, parts in self._parts.items()}
         missing = [name for name, p in current.items() if p.people is None or p.until < now]
         present = [part for name, part in current.items() if name not in missing]
         known = sum(part.people or 0 for part in present)
-        areas = [part.area_m2 for part in current.values()]
-        area_m2 = sum(filter(None, areas)) if all(areas) else None
+        area_m2 = _total_area([part.area_m2 for part in current.values()])
+        density = known / area_m2 if area_m2 else None
+        total = GroupMessage(
+            group=self.name, at=at, pts=now, partial=bool(missing), missing=missing, at_least=known
+        )
+        rules = [evaluator.rule for evaluator in self.evaluators]
         if missing:
             self._stats = ZoneStats(self.config.limits)
-            reading = dict.fromkeys(ZoneStats({}).read(now, 0))
-            # What is seen can already be too many, though it can never show that all is well.
-            floor = {"count": known, "density": known / area_m2 if area_m2 else None}
-            values = [floor.get(w.rule.metric) if w.rule.rising else None for w in self.evaluators]
+            # The people who are seen can be enough to raise an alert, but never to clear one.
+            lower_bound = replace(total, count=known, density=density)
+            values = [metric_value(rule, lower_bound) if rule.rising else None for rule in rules]
         else:
-            reading = self._stats.read(now, known, area_m2)
-            values = [reading[watch.rule.metric] for watch in self.evaluators]
+            total = replace(total, density=density, **vars(self._stats.update(now, known, area_m2)))
+            values = [metric_value(rule, total) for rule in rules]
         trusted = not missing and all(part.trusted for part in present)
-        for watch, value in zip(self.evaluators, values, strict=True):
-            watch.observe(now, value, may_clear=trusted)
-        state = {"partial": bool(missing), "missing": missing, "at_least": known}
-        return {"group": self.name, "pts": now, **reading, **state}
+        for evaluator, value in zip(self.evaluators, values, strict=True):
+            evaluator.observe(now, value, may_clear=trusted)
+        return total
+
+
+def _total_area(areas: list[float | None]) -> float | None:
+    return sum(filter(None, areas)) if all(areas) else None

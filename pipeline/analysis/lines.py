@@ -4,26 +4,31 @@ from collections import deque
 
 import numpy as np
 
-from pipeline.analysis.zone_stats import Reading
+from pipeline.messages.count import LineReading
 
 DEAD_BAND_PX = 3
 RATE_WINDOW_S, MIN_RATE_S = 60, 10
 
 
 class LineCounter:
-    """`in` is to the right of someone who walks from the first end to the second, as pictured."""
+    """Counts the tracked people who cross one line, in each direction.
+
+    Seen in the picture, `in` is toward the right hand of someone who walks from the line's first
+    end to its second. For a line drawn from left to right, that is down the picture.
+    """
 
     def __init__(self, totals: tuple[int, int] = (0, 0)) -> None:
         self._totals = np.array(totals)
         self.interrupt()
 
     def interrupt(self) -> None:
+        """Forgets where people stood, because frames were missed. The totals stay."""
         self._settled = np.zeros((0, 2))
         self._recent: deque[tuple[float, np.ndarray]] = deque()
 
     def update(
         self, time: float, ends: np.ndarray, places: np.ndarray, earlier: np.ndarray
-    ) -> Reading:
+    ) -> LineReading:
         """`ends` (2, 2) and `places` (N, 2) are in pixels, and `earlier` is as in `Tracks`."""
         length = np.hypot(*(ends[1] - ends[0]))
         x, y = (ends[1] - ends[0]) / length
@@ -45,5 +50,5 @@ class LineCounter:
         rates = [None, None]
         if time - since >= MIN_RATE_S:
             rates = (60 * (self._totals - totals_then) / (time - since)).tolist()
-        values = [*self._totals.tolist(), *rates]
-        return dict(zip(("in", "out", "in_per_min", "out_per_min"), values, strict=True))
+        total_in, total_out = self._totals.tolist()
+        return LineReading(in_=total_in, out=total_out, in_per_min=rates[0], out_per_min=rates[1])

@@ -1,35 +1,40 @@
-"""What flows from stage to stage: a frame in, a result out."""
+"""What the analysis makes of one frame."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
 from ehnet.counter import Heads
+from pipeline.messages.alert import AlertEvent
+from pipeline.messages.count import PictureReading
 
 
 @dataclass(frozen=True, eq=False)
 class FrameResult:
+    """One frame's heads, readings and open alerts. The first five fields are its `Frame`'s."""
+
     camera: str
     index: int
     pts: float
     captured_at: float
     read_at: float
     heads: Heads
-    """Those counted."""
+    """The heads that are counted."""
     detected: Heads
-    """Those in ignored areas too."""
+    """Every head that the model found, including those in ignored areas."""
     fault: str | None = None
-    whole: dict[str, Any] | None = None
-    """The whole picture's readings, or None when the camera cannot see."""
-    zones: dict[str, dict[str, Any]] = field(default_factory=dict)
-    lines: dict[str, dict[str, Any]] = field(default_factory=dict)
+    reading: PictureReading | None = None
+    """None when the camera cannot see."""
     floor: np.ndarray | None = None
     """Where each counted person stands, in the metres of the floor marks."""
     local_density: np.ndarray | None = None
-    """People a square metre round each counted person; 0 outside zones."""
-    alerts: list[dict[str, Any]] = field(default_factory=list)
-    trusted: bool = False
-    """Good enough to clear an alert."""
+    """People a square metre round each counted person, or 0 outside the zones."""
+    alerts: list[AlertEvent] = field(default_factory=list)
+    """The last event of each of the camera's open alerts."""
     valid_s: float = 0
-    """How long this stands for the present if no other frame follows."""
+    """How long this result stands if no other frame follows."""
+
+    @property
+    def trusted(self) -> bool:
+        """Whether this frame may clear an alert."""
+        return self.reading is not None and not self.reading.degraded

@@ -1,10 +1,11 @@
 """Steady values and trends from a noisy series."""
 
 import math
-import statistics
 from collections import deque
 
 import numpy as np
+
+from pipeline.alerts.median import RunningMedian
 
 SMOOTHING_S = 1.0
 TREND_WINDOWS_S = (30, 90)
@@ -14,25 +15,14 @@ SIGNIFICANCE = 4
 HORIZON_S = 3600
 
 
-class Median:
-    """The median of the last second's values."""
-
-    def __init__(self) -> None:
-        self._recent: deque[tuple[float, float]] = deque()
-
-    def add(self, time: float, value: float) -> float:
-        self._recent.append((time, value))
-        while self._recent[0][0] < time - 1 + 1e-6:
-            self._recent.popleft()
-        return statistics.median([value for _, value in self._recent])
-
-
 class Trend:
+    """Smooths a noisy series, and fits lines to its last 30 and 90 seconds."""
+
     def __init__(self) -> None:
         self.smoothed = 0.0
         self.rise_per_s: float | None = None
-        """Over the shorter window; None until there is enough to go on."""
-        self._median = Median()
+        """The slope over the shorter window. It is None for the first `MIN_TREND_S`."""
+        self._median = RunningMedian()
         self._time: float | None = None
         self._seconds: deque[tuple[float, float]] = deque(maxlen=max(TREND_WINDOWS_S))
         self._rising: list[tuple[float, float]] = []
@@ -47,7 +37,7 @@ class Trend:
             self._fit(time)
 
     def seconds_until(self, limit: float) -> float:
-        """0 at or past the limit, and infinite unless it is clearly being approached."""
+        """Returns 0 at or past the limit, and infinity unless the series clearly rises to it."""
         if self.smoothed >= limit:
             return 0
         soonest = min(((limit - now) / slope for now, slope in self._rising), default=math.inf)

@@ -1,21 +1,20 @@
-"""The readings that a zone, a whole picture and a group have in common."""
-
-from typing import Any
+"""The figures that a zone, a whole picture and a group have in common."""
 
 from pipeline.analysis.trend import Trend
-
-Reading = dict[str, Any]
-"""Values by the name that alert rules and Redis messages use. None means unknown."""
+from pipeline.messages.count import CountReading
 
 
 class ZoneStats:
+    """Follows one count over time, to give its smoothed value, its rise and its time to a limit."""
+
     def __init__(self, limits: dict[str, float]) -> None:
+        """`limits` holds the levels that `time_to_limit` counts down to, by metric."""
         self.limits = limits
         self._count, self._peak = Trend(), Trend()
 
-    def read(
+    def update(
         self, time: float, count: int, area_m2: float | None = None, peak: float | None = None
-    ) -> Reading:
+    ) -> CountReading:
         self._count.add(time, count)
         waits = []
         if "count" in self.limits:
@@ -26,11 +25,9 @@ class ZoneStats:
             self._peak.add(time, peak)
             waits.append(self._peak.seconds_until(self.limits["peak_density"]))
         rise = self._count.rise_per_s
-        return {
-            "count": count,
-            "smoothed_count": self._count.smoothed,
-            "density": count / area_m2 if area_m2 else None,
-            "rise_per_min": None if rise is None else 60 * rise,
-            # Until there is a trend, "never" would clear a warning on no evidence.
-            "time_to_limit": min(waits) if waits and (rise is not None or 0 in waits) else None,
-        }
+        return CountReading(
+            count=count,
+            smoothed_count=self._count.smoothed,
+            rise_per_min=None if rise is None else 60 * rise,
+            time_to_limit=min(waits) if waits and (rise is not None or 0 in waits) else None,
+        )

@@ -15,8 +15,8 @@ import psutil
 
 from ehnet.errors import InferenceError
 from pipeline.concurrency.child_process import python_module, tethered
-from pipeline.messages.base import PREFIX, Message
-from pipeline.sinks.redis import connect
+from pipeline.messages.count import CountMessage
+from pipeline.sinks.redis import PREFIX, connect
 
 STARTING_S = 60
 
@@ -40,7 +40,7 @@ class Measured:
 
 def measure(settings: dict[str, Any], seconds: float, settle_s: float = 0.5) -> Measured:
     """Runs a site until its files end or `seconds` are measured, once every camera has settled."""
-    heard: dict[str, list[tuple[float, Message]]] = defaultdict(list)
+    heard: dict[str, list[tuple[float, CountMessage]]] = defaultdict(list)
     subscription: Any = connect(settings["redis"]).pubsub(ignore_subscribe_messages=True)
     subscription.psubscribe(f"{PREFIX}:counts:*")
     with tempfile.TemporaryDirectory() as folder, Path(folder, "log").open("w+") as log:
@@ -54,8 +54,8 @@ def measure(settings: dict[str, Any], seconds: float, settle_s: float = 0.5) -> 
         try:
             while time.monotonic() < settled + seconds:
                 if item := subscription.get_message(timeout=0.2):
-                    message = json.loads(item["data"])
-                    heard[message["camera"]].append((time.monotonic(), message))
+                    message = CountMessage.from_json(item["data"])
+                    heard[message.camera].append((time.monotonic(), message))
                 elif process.poll() is not None:
                     break
                 if len(heard) == len(settings["cameras"]):
@@ -74,7 +74,7 @@ def measure(settings: dict[str, Any], seconds: float, settle_s: float = 0.5) -> 
     if ended <= settled:
         settled = min(items[0][0] for items in heard.values())
     timed = [[m for at, m in heard[name] if at > settled] for name in settings["cameras"]]
-    latencies = [message["latency_ms"] for messages in timed for message in messages]
+    latencies = [message.latency_ms for messages in timed for message in messages]
     p50, p95 = np.percentile(latencies or [np.nan], (50, 95))
     return Measured(
         [len(messages) / max(ended - settled, 1e-9) for messages in timed],
@@ -82,7 +82,7 @@ def measure(settings: dict[str, Any], seconds: float, settle_s: float = 0.5) -> 
         float(p95),
         memory_mb,
         min(items[0][0] for items in heard.values() if items) - started,
-        [message["count"] for _, message in heard[next(iter(settings["cameras"]))]],
+        [message.count for _, message in heard[next(iter(settings["cameras"]))]],
     )
 
 

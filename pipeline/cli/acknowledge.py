@@ -30,7 +30,7 @@ def acknowledge(
         )
     subscriber.client.set(acknowledgement_key(matches[0]), note, ex=PATIENCE_S)
     deadline = time.monotonic() + PATIENCE_S
-    while subscriber.alerts.get(matches[0], {}).get("event") == "raised":
+    while (last := subscriber.alerts.get(matches[0])) and last.event == "raised":
         if time.monotonic() > deadline:
             log.error("no running crowdwatch took the acknowledgement")
             return 1

@@ -18,11 +18,11 @@ def demo(
     port: Annotated[int, typer.Option(help="The dashboard's port; 0 takes a free one.")] = 0,
 ) -> int:
     """Run the whole system on a simulated crowd that builds up and disperses."""
-    import yaml
+    from ruamel.yaml import YAML
 
     from pipeline.cli.serving import serve
-    from pipeline.config.loading import load_site
     from pipeline.config.services import EMBEDDED, redis_option
+    from pipeline.library.runner import Runner
     from pipeline.simulation import demo as scene
     from pipeline.simulation.clip import write_clip
     from pipeline.simulation.painter import Painter
@@ -38,6 +38,6 @@ def demo(
         overlay = unused_overlay("demo").resolve()
         camera = {"source": clip.name, "overlay": str(overlay), **scene.camera_settings()}
         settings = {"redis": EMBEDDED, "web": {"port": port}, "cameras": {"simulated": camera}}
-        config.write_text(yaml.safe_dump(settings, default_flow_style=None))
+        YAML(typ="safe", pure=True).dump(settings, config)
         log.info("the overlay goes to %s", overlay)
-        return serve(load_site(config), config, redis, duration)
+        return serve(Runner(config, redis=redis), duration)

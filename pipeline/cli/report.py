@@ -26,7 +26,9 @@ def report(
 ) -> int:
     """Print the history of a period as CSV, and draw it. Gaps stay gaps."""
     from pipeline.config.loading import load_site
-    from pipeline.reports.history import MAX_PANELS, draw_chart, gather, write_csv
+    from pipeline.reports.chart import MAX_PANELS, draw_chart
+    from pipeline.reports.csv import write_csv
+    from pipeline.reports.history import gather
     from pipeline.storage.database import STORAGE_ERRORS
     from pipeline.storage.history import list_series, recorded_span
 

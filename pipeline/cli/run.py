@@ -26,21 +26,21 @@ def run(
 ) -> int:
     """Count people on cameras or in files, publish the counts and raise alerts."""
     from pipeline.cli.serving import serve
-    from pipeline.config.loading import build_site, is_site_file, load_site
-    from pipeline.config.services import EMBEDDED, redis_option
+    from pipeline.config.loading import build_site, is_site_file
+    from pipeline.config.services import EMBEDDED
+    from pipeline.library.runner import Runner
 
-    redis = redis_option(redis) if redis else None
     if is_site_file(target):
-        return serve(load_site(Path(target)), Path(target), redis, duration, cluster)
+        return serve(Runner(target, redis=redis, cluster=cluster), duration)
     with tempfile.TemporaryDirectory(prefix="crowdwatch-") as state:
         overlay = unused_overlay("camera")
         cameras = {"camera": {"source": target, "overlay": overlay}}
         site = build_site({"redis": EMBEDDED, "state_dir": state, "cameras": cameras}, Path())
         log.info("this is a trial; the overlay goes to %s", overlay.parent.resolve())
-        return serve(site, None, redis, duration, cluster)
+        return serve(Runner(site, redis=redis, cluster=cluster), duration)
 
 
 def unused_overlay(name: str) -> Path:
-    """A trial overwrites nothing."""
+    """Returns a path in `out/` that is free, so that a trial overwrites nothing."""
     paths = (Path("out", f"{name}-{n}.mp4" if n > 1 else f"{name}.mp4") for n in count(1))
     return next(path for path in paths if not path.exists())

@@ -9,15 +9,15 @@ EVERY_S = 1
 
 
 class Watchdog:
-    """Does nothing unless systemd asked for it."""
+    """Tells systemd that the main loop is turning, if systemd asked to be told."""
 
     def __init__(self) -> None:
-        # Taken out, so that no child process speaks for us.
+        # It is removed from the environment, so that no child process can feed the watchdog.
         self._address = os.environ.pop("NOTIFY_SOCKET", "")
         self._fed_at = -float("inf")
 
     def feed(self) -> None:
-        """For the main loop to call. A stuck disk or Redis is no reason to stop counting."""
+        """The main loop calls this. A stuck disk or Redis is no reason to restart the counting."""
         if self._address and time.monotonic() - self._fed_at >= EVERY_S:
             self._fed_at = time.monotonic()
             address = f"\0{self._address[1:]}" if self._address[0] == "@" else self._address

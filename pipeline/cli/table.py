@@ -4,7 +4,8 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import NamedTuple, TextIO
+from dataclasses import dataclass
+from typing import TextIO
 
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
@@ -12,7 +13,9 @@ from rich.table import Table
 from rich.text import Text
 
 from pipeline.cli.terminal import printable
-from pipeline.messages.base import Message, describe_alert
+from pipeline.messages.alert import AlertEvent
+from pipeline.messages.count import CountMessage
+from pipeline.messages.status import StatusMessage
 
 STYLES = {
     "online": "green",
@@ -24,26 +27,36 @@ STYLES = {
 COLUMNS = ("camera", "state", "people", "zones", "frames/s", "latency", "")
 
 
-class Row(NamedTuple):
-    status: Message
-    latest: Message | None
-    progress: str = ""
+@dataclass(frozen=True)
+class Row:
+    """One camera in the table."""
+
+    camera: str
+    state: str
+    remark: str
+    fps: float = 0
+    overloaded: bool = False
+    latest: CountMessage | None = None
+
+    @classmethod
+    def of(cls, status: StatusMessage, latest: CountMessage | None, progress: str = "") -> "Row":
+        remark = "; ".join(filter(None, [progress, status.reason]))
+        return cls(status.camera, status.state, remark, status.fps, status.overloaded, latest)
 
     def cells(self) -> list[str]:
-        status, count = self.status, self.latest
-        zones = count["zones"].items() if count else ()
+        count = self.latest
+        zones = count.zones.items() if count else ()
         return [
-            status["camera"],
-            status["state"] + (", overloaded" if status.get("overloaded") else ""),
-            str(count["count"]) if count else "-",
+            self.camera,
+            self.state + (", overloaded" if self.overloaded else ""),
+            str(count.count) if count else "-",
             ", ".join(
-                f"{name} {z['count']}"
-                + ("" if z["density"] is None else f" ({z['density']:.1f}/m²)")
+                f"{name} {z.count}" + ("" if z.density is None else f" ({z.density:.1f}/m²)")
                 for name, z in zones
             ),
-            f"{status['fps']:g}" if status.get("fps") else "",
-            f"{count['latency_ms']:.0f} ms" if count else "",
-            "; ".join(filter(None, [self.progress, status["reason"]])),
+            f"{self.fps:g}" if self.fps else "",
+            f"{count.latency_ms:.0f} ms" if count else "",
+            self.remark,
         ]
 
     def line(self) -> str:
@@ -58,38 +71,41 @@ class Row(NamedTuple):
         return f"{camera}: " + "; ".join(str(part) for part in (state, *parts) if part)
 
 
-TableContents = tuple[list[Row], list[Message]]
+TableContents = tuple[list[Row], list[AlertEvent]]
 """The cameras, and the open alerts."""
 
 
-def render(rows: list[Row], alerts: list[Message]) -> RenderableType:
+def render(rows: list[Row], alerts: list[AlertEvent]) -> RenderableType:
     table = Table(*COLUMNS, box=None, header_style="dim")
     for row in rows:
         cells = [Text(printable(cell)) for cell in row.cells()]
-        cells[1].stylize(STYLES.get(row.status["state"], ""))
+        cells[1].stylize(STYLES.get(row.state, ""))
         cells[2].stylize("bold")
         table.add_row(*cells)
     return Group(table, *(Text(alert_line(alert), "bold white on red") for alert in alerts))
 
 
-def alert_line(alert: Message) -> str:
-    severity = str(alert.get("severity", "alert")).upper()
-    return printable(f"{severity} {alert['event']}: {describe_alert(alert)} [{alert['id']}]")
+def alert_line(alert: AlertEvent) -> str:
+    return printable(f"{alert.severity.upper()} {alert.event}: {alert.describe()} [{alert.id}]")
 
 
 @contextmanager
 def display(
-    snapshot: Callable[[], TableContents],
+    contents: Callable[[], TableContents],
     stream: TextIO,
     say: Callable[[str], object],
     every_s: float,
 ) -> Iterator[Callable[[], None]]:
-    """A live table if `stream` is a terminal. If not, the function yielded says a line a camera."""
+    """Shows a live table if `stream` is a terminal.
+
+    Otherwise, call the function that this yields often: every `every_s`, it passes a line for each
+    camera to `say`.
+    """
     if stream.isatty():
         console = Console(file=stream)
         with Live(
             console=console,
-            get_renderable=lambda: render(*snapshot()),
+            get_renderable=lambda: render(*contents()),
             redirect_stdout=sys.stdout.isatty(),
             redirect_stderr=sys.stderr.isatty(),
         ):
@@ -101,7 +117,7 @@ def display(
         nonlocal said_at
         if time.monotonic() - said_at >= every_s:
             said_at = time.monotonic()
-            for row in snapshot()[0]:
+            for row in contents()[0]:
                 say(printable(row.line()))
 
     yield tick

@@ -17,6 +17,8 @@ def printable(text: str) -> str:
 
 
 class _Handler(logging.Handler):
+    """Writes each log record to standard error, with the time and without control characters."""
+
     def emit(self, record: logging.LogRecord) -> None:
         level = f"{record.levelname.lower()}: " if record.levelno > logging.INFO else ""
         # Looked up each time, because a live table takes over sys.stderr to print above itself.

@@ -17,9 +17,9 @@ def watch(redis: Redis = DEFAULT_REDIS, duration: Duration = None) -> int:
     end = time.monotonic() + (float("inf") if duration is None else duration)
     with (
         contextlib.suppress(KeyboardInterrupt),
-        display(subscriber.snapshot, sys.stdout, say, 1) as tick,
+        display(subscriber.table, sys.stdout, say, 1) as tick,
     ):
-        for event in subscriber.snapshot()[1]:
+        for event in subscriber.table()[1]:
             say(alert_line(event))
         while time.monotonic() < end:
             for event in subscriber.refresh():

@@ -1,4 +1,4 @@
-"""A worker in every seat of the cluster, each with the current model and settings."""
+"""The workers of a cluster, as its nodes come and go."""
 
 import logging
 import threading
@@ -11,104 +11,111 @@ from ray.exceptions import RayError
 
 from pipeline.cluster.client import FINISH_S, WorkerClient
 from pipeline.cluster.nodes import WorkerSlot, find_slots
-from pipeline.cluster.remote import Post, on_worker
+from pipeline.cluster.protocol import Configure, LoadModel, RemoteReport
+from pipeline.cluster.remote import WorkerFactory
 from pipeline.concurrency.call_queue import CallQueue
-from pipeline.runtime.protocol import Model, Settings
-from pipeline.runtime.worker import Worker
+from pipeline.inference.model import ModelSpec
+from pipeline.runtime.protocol import WorkerSettings
 
 log = logging.getLogger(__name__)
 
-ROLL_CALL_S = 1
+POLL_NODES_S = 1
 
 
 class ActorManager:
-    """`on_change` is called when workers have come or gone."""
+    """Keeps a worker in every slot of the cluster, each with the current model and settings."""
 
     def __init__(
         self,
-        settings: Settings,
+        settings: WorkerSettings,
         calls: CallQueue,
-        make_worker: Callable[..., Worker],
-        on_posts: Callable[[list[Post]], None],
+        make_worker: WorkerFactory,
+        on_reports: Callable[[list[RemoteReport]], None],
         on_change: Callable[[], None],
     ) -> None:
+        """`on_change` is called when workers have come or gone."""
         self.settings, self._calls, self._make_worker = settings, calls, make_worker
-        self.on_posts, self._on_change = on_posts, on_change
-        self._links: dict[WorkerSlot, WorkerClient] = {}
+        self.on_reports, self._on_change = on_reports, on_change
+        self._clients: dict[WorkerSlot, WorkerClient] = {}
         self._closing = threading.Event()
-        self._roll_call = threading.Thread(target=self._call_roll, name="roll call", daemon=True)
+        self._poller = threading.Thread(target=self._poll_nodes, name="nodes", daemon=True)
 
     @property
     def working(self) -> list[WorkerClient]:
-        return [link for link in self._links.values() if link.is_working]
+        return [client for client in self._clients.values() if client.is_working]
 
     @property
     def faults(self) -> list[str]:
-        return [link.fault for link in self._links.values() if link.fault]
+        return [client.fault for client in self._clients.values() if client.fault]
 
     @property
     def is_starting(self) -> bool:
-        return any(not (link.is_working or link.fault) for link in self._links.values())
+        return any(not (client.is_working or client.fault) for client in self._clients.values())
 
-    def load(self, model: Model) -> None:
+    def load_model(self, model: ModelSpec) -> None:
+        """The first call also starts the workers."""
         self.model = model
-        for link in self.working:
-            link.orders.append(on_worker("load", link.fitted(model)))
-        if not self._roll_call.ident:
-            self._roll_call.start()
+        for client in self.working:
+            client.orders.append(LoadModel(client.fitted(model)))
+        if not self._poller.ident:
+            self._poller.start()
 
-    def configure(self, settings: Settings) -> None:
+    def configure(self, settings: WorkerSettings) -> None:
         self.settings = settings
-        for link in self.working:
-            link.orders.append(on_worker("configure", settings))
+        for client in self.working:
+            client.orders.append(Configure(settings))
 
-    def close(self) -> list[Post]:
-        """What the workers reported last. A thread left inside Ray would crash its shutdown."""
+    def close(self) -> list[RemoteReport]:
+        """Returns the workers' last reports.
+
+        It waits for every thread, because one that is left inside Ray would crash Ray's shutdown.
+        """
         self._closing.set()
         deadline = time.monotonic() + FINISH_S
-        for link in self._links.values():
-            link.close()
-        if self._roll_call.ident:
-            self._roll_call.join(FINISH_S)
-        return [post for link in self._links.values() for post in link.last_posts(deadline)]
+        for client in self._clients.values():
+            client.close()
+        if self._poller.ident:
+            self._poller.join(FINISH_S)
+        return [each for client in self._clients.values() for each in client.last_reports(deadline)]
 
-    def on_joined(self, link: WorkerClient, model: Model, engine: str) -> None:
-        if link is self._links.get(link.slot):
-            log.info("a worker on %s is counting on %s", link.slot.machine, engine)
-            link.is_working, link.fault = True, None
-            link.orders.clear()
-            link.orders.append(on_worker("configure", self.settings))
+    def on_joined(self, client: WorkerClient, model: ModelSpec, description: str) -> None:
+        if client is self._clients.get(client.slot):
+            log.info("a worker on %s is counting on %s", client.slot.machine, description)
+            client.is_working, client.fault = True, None
+            client.orders.clear()
+            client.orders.append(Configure(self.settings))
             if model is not self.model:
-                link.orders.append(on_worker("load", link.fitted(self.model)))
+                client.orders.append(LoadModel(client.fitted(self.model)))
             self._on_change()
 
-    def on_lost(self, link: WorkerClient, reason: str) -> None:
-        if link is self._links.get(link.slot):
-            _lose(link, reason)
+    def on_lost(self, client: WorkerClient, reason: str) -> None:
+        if client is self._clients.get(client.slot):
+            _mark_as_out(client, reason)
             self._on_change()
 
-    def _call_roll(self) -> None:
-        """On a thread, because Ray blocks here for as long as the head node is away."""
+    def _poll_nodes(self) -> None:
+        """Runs on a thread, because Ray blocks here for as long as the head node is away."""
         known = None
         while not self._closing.is_set():
             with suppress(RayError):
                 if (slots := find_slots(self.model.device)) != known:
-                    self._calls.call(partial(self._fill, known := slots))
-            self._closing.wait(ROLL_CALL_S)
+                    self._calls.submit(partial(self._fill, known := slots))
+            self._closing.wait(POLL_NODES_S)
 
     def _fill(self, slots: set[WorkerSlot]) -> None:
-        for slot in self._links.keys() - slots:
-            _lose(self._links[slot], "it has left the cluster")
-            self._links[slot].close()
-        self._links = {
-            slot: self._links.get(slot) or WorkerClient(slot, self, self._calls, self._make_worker)
+        for slot in self._clients.keys() - slots:
+            _mark_as_out(self._clients[slot], "it has left the cluster")
+            self._clients[slot].close()
+        self._clients = {
+            slot: self._clients.get(slot)
+            or WorkerClient(slot, self, self._calls, self._make_worker)
             for slot in sorted(slots)
         }
         self._on_change()
 
 
-def _lose(link: WorkerClient, reason: str) -> None:
-    fault = f"the worker on {link.slot.machine} is out: {reason}"
-    if fault != link.fault:
+def _mark_as_out(client: WorkerClient, reason: str) -> None:
+    fault = f"the worker on {client.slot.machine} is out: {reason}"
+    if fault != client.fault:
         log.error("%s", fault)
-    link.is_working, link.fault = False, fault
+    client.is_working, client.fault = False, fault

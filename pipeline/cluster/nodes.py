@@ -58,7 +58,7 @@ def joined(address: str) -> Iterator[None]:
 
 
 def find_slots(device: str) -> set[WorkerSlot]:
-    """At least one for each GPU or node, and one for every `CORES_A_WORKER` cores."""
+    """Returns at least one slot for each GPU or node, and one for every `CORES_A_WORKER` cores."""
     slots = set()
     for node in (node for node in ray.nodes() if node["Alive"]):
         cores = node["Resources"].get("CPU", 0)

@@ -3,18 +3,18 @@
 from collections.abc import Callable, Collection, Hashable
 from typing import TypeVar
 
-Holder = TypeVar("Holder", bound=Hashable)
+WorkerId = TypeVar("WorkerId", bound=Hashable)
 
 DECODING_FRAMES = 3
 """Decoding a stream takes about as long as analysing this many of its frames a second."""
 MEGAPIXELS_A_CORE = 45
 GPU_GAIN = 2.5
-"""Beside a GPU the cores only decode."""
+"""A core can feed this many times as many cameras when a GPU does the counting."""
 WORTH_A_MOVE = 0.9
 
 
 def load(size: tuple[int, int] | None, fps: float | None) -> float:
-    """In analysed megapixels a second. A camera not yet seen is taken for 1080p."""
+    """Returns a camera's load in megapixels a second. One not yet seen is taken to be 1080p."""
     width, height = size or (1920, 1080)
     return width * height / 1e6 * ((25 if fps is None else fps) + DECODING_FRAMES)
 
@@ -24,7 +24,7 @@ def rated_capacity(cores: float, *, has_gpu: bool) -> float:
 
 
 def revised_capacity(capacity: float, cameras: list[tuple[float, bool]]) -> float:
-    """From each camera's achieved load, and whether it is losing frames.
+    """Revises a worker's capacity from each camera's achieved load and whether it loses frames.
 
     An overloaded worker shows what it can really do, whatever its cores promised. A few cameras
     that lose frames show only that they, or their network, are at fault.
@@ -34,24 +34,27 @@ def revised_capacity(capacity: float, cameras: list[tuple[float, bool]]) -> floa
     return done if is_full else max(capacity, done)
 
 
-def share_out(
+def place_cameras(
     loads: dict[str, float],
-    capacities: dict[Holder, float],
-    before: dict[str, Holder],
-    may_take: Callable[[Holder, str], bool],
+    capacities: dict[WorkerId, float],
+    before: dict[str, WorkerId],
+    may_take: Callable[[WorkerId, str], bool],
     movable: Collection[str],
-) -> dict[str, Holder]:
-    """Every worker about equally full. A move costs seconds of counts, so it must clearly help."""
-    placed, used = dict(before), dict.fromkeys(capacities, 0.0)
-    for name, holder in placed.items():
-        used[holder] += loads[name]
+) -> dict[str, WorkerId]:
+    """Returns the worker for each camera, so that all workers are about equally full.
 
-    def fullness(holder: Holder, extra: float = 0) -> float:
-        return (used[holder] + extra) / capacities[holder]
+    A move costs seconds of counts, so a camera in `before` moves only if that clearly helps.
+    """
+    placed, used = dict(before), dict.fromkeys(capacities, 0.0)
+    for name, worker in placed.items():
+        used[worker] += loads[name]
+
+    def fullness(worker: WorkerId, extra: float = 0) -> float:
+        return (used[worker] + extra) / capacities[worker]
 
     def place(name: str, below: float) -> bool:
-        able = (holder for holder in capacities if may_take(holder, name))
-        best = min(able, key=lambda holder: fullness(holder, loads[name]), default=None)
+        able = (worker for worker in capacities if may_take(worker, name))
+        best = min(able, key=lambda worker: fullness(worker, loads[name]), default=None)
         if best is None or fullness(best, loads[name]) >= below:
             return False
         if name in placed:
@@ -59,9 +62,9 @@ def share_out(
         placed[name], used[best] = best, used[best] + loads[name]
         return True
 
-    def relieve(holder: Holder) -> bool:
-        names = [name for name in movable if placed.get(name) == holder]
-        return any(place(name, WORTH_A_MOVE * fullness(holder)) for name in names)
+    def relieve(worker: WorkerId) -> bool:
+        names = [name for name in movable if placed.get(name) == worker]
+        return any(place(name, WORTH_A_MOVE * fullness(worker)) for name in names)
 
     for name in sorted(loads, key=lambda name: -loads[name]):
         if name not in placed:

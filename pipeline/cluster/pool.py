@@ -1,195 +1,212 @@
-"""The cameras on a cluster. Only the coordinator publishes, and it hears one worker a camera."""
+"""Counting on a cluster."""
 
 import itertools
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Callable
 from multiprocessing.connection import wait
-from operator import methodcaller
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pipeline.alerts.manager import AlertKey, AlertManager
 from pipeline.capture.protocol import SourceDown, SourceEnded
 from pipeline.cluster import placement
 from pipeline.cluster.actor_manager import ActorManager
 from pipeline.cluster.client import WorkerClient
-from pipeline.cluster.remote import Order, Post, Start, on_worker
+from pipeline.cluster.protocol import (
+    Acknowledge,
+    CameraStart,
+    Order,
+    RemoteReport,
+    StartCameras,
+    StopCamera,
+    UpdateCamera,
+)
+from pipeline.cluster.remote import WorkerFactory
 from pipeline.concurrency.call_queue import CallQueue
 from pipeline.config.camera import Camera
-from pipeline.config.site import Site
+from pipeline.inference.model import ModelSpec
+from pipeline.messages.alert import AlertEvent
 from pipeline.runtime.camera_state import CameraState
-from pipeline.runtime.pool import Answer, Deliver, model_of, settings_of
-from pipeline.runtime.protocol import ProgressReport
+from pipeline.runtime.pool import Answer, Arguments, Preview
+from pipeline.runtime.protocol import ProgressReport, WorkerSettings
+from pipeline.runtime.registry import CameraRegistry
 from pipeline.runtime.worker import TICK_S, Worker
 
 log = logging.getLogger(__name__)
 
-REVIEW_S = 15
+REBALANCE_S = 15
 
 
-class Posting(NamedTuple):
-    link: WorkerClient
-    ticket: int
+class _Owner(NamedTuple):
+    """The worker that has a camera, and the number that it was given with it."""
+
+    client: WorkerClient
+    generation: int
 
 
 class ClusterWorkerPool:
+    """A `WorkerPool` that divides the cameras among Ray workers, and moves them when one fails.
+
+    It takes a camera's reports only from its current owner, so no camera is ever published twice.
+    """
+
     is_stuck = False
 
     def __init__(
         self,
-        site: Site,
+        settings: WorkerSettings,
         alert_manager: AlertManager,
         calls: CallQueue,
-        deliver: Deliver,
-        make_worker: Callable[..., Worker] = Worker,
+        registry: CameraRegistry,
+        make_worker: WorkerFactory = Worker,
     ) -> None:
-        self._alert_manager, self._calls, self._deliver = alert_manager, calls, deliver
-        self._actors = ActorManager(
-            settings_of(site), calls, make_worker, self._receive, self._on_change
-        )
-        self._runs: dict[str, CameraState] = {}
-        self._postings: dict[str, Posting] = {}
+        self._alert_manager, self._calls, self._registry = alert_manager, calls, registry
+        self._actors = ActorManager(settings, calls, make_worker, self._receive, self._on_change)
+        self._cameras: dict[str, CameraState] = {}
+        self._owners: dict[str, _Owner] = {}
         self._unreadable_elsewhere: set[str] = set()
-        self._tickets = itertools.count()
+        self._generations = itertools.count()
         self._is_gathering = True
-        """At the start, cameras wait for the slower workers, to be spared a move."""
-        self._review_at = time.monotonic() + REVIEW_S
+        """At the start, cameras wait for the slower workers, so that they need not move later."""
+        self._rebalance_at = time.monotonic() + REBALANCE_S
 
     @property
     def faults(self) -> list[str]:
         return self._actors.faults
 
-    def load(self, site: Site) -> None:
-        self._actors.load(model_of(site))
+    def check_device(self, device: str) -> None:
+        """Any device will do, since a node that has it may join later."""
 
-    def configure(self, site: Site) -> None:
-        self._actors.configure(settings_of(site))
+    def load_model(self, spec: ModelSpec) -> None:
+        self._actors.load_model(spec)
 
-    def start(self, runs: list[CameraState]) -> None:
-        self._runs |= {run.name: run for run in runs}
-        self._share_out()
+    def configure(self, settings: WorkerSettings) -> None:
+        self._actors.configure(settings)
 
-    def adapt(self, name: str, camera: Camera) -> None:
-        if (posting := self._postings.get(name)) and not self._may_take(posting.link, name):
+    def start_cameras(self, cameras: list[CameraState]) -> None:
+        self._cameras |= {camera.name: camera for camera in cameras}
+        self._rebalance()
+
+    def update_camera(self, name: str, camera: Camera) -> None:
+        if (owner := self._owners.get(name)) and not self._may_take(owner.client, name):
             self._withdraw(name, "it is moving to the coordinator's machine")
-        self._order(name, on_worker("adapt", name, camera))
+        self._order(name, UpdateCamera(name, camera))
 
-    def stop(self, name: str) -> None:
-        self._order(name, on_worker("stop", name))
-        self._postings.pop(name, None)
+    def stop_camera(self, name: str) -> None:
+        self._order(name, StopCamera(name))
+        self._owners.pop(name, None)
         self._unreadable_elsewhere.discard(name)
-        del self._runs[name]
+        del self._cameras[name]
 
-    def acknowledged(self, alert_key: AlertKey) -> None:
-        if alert_key.camera:
-            self._order(alert_key.camera, methodcaller("acknowledge", alert_key))
+    def on_acknowledged(self, key: AlertKey) -> None:
+        if key.camera:
+            self._order(key.camera, Acknowledge(key))
 
     def step(self) -> None:
-        wait([self._calls.bell], TICK_S)
-        self._calls.serve()
-        if time.monotonic() >= self._review_at:
+        wait([self._calls.wakeup], TICK_S)
+        self._calls.run_pending()
+        if time.monotonic() >= self._rebalance_at:
             self._is_gathering = False
             self._measure_capacities()
-            self._share_out()
+            self._rebalance()
 
-    def ask(self, name: str, preview: Callable[..., Answer], *arguments: Any) -> Answer | None:
-        posting = self._postings.get(name)
-        return posting.link.ask(name, preview, *arguments) if posting else None
+    def ask(
+        self,
+        name: str,
+        preview: Preview[Arguments, Answer],
+        *arguments: Arguments.args,
+        **options: Arguments.kwargs,
+    ) -> Answer | None:
+        owner = self._owners.get(name)
+        return owner.client.ask(name, preview, *arguments, **options) if owner else None
 
     def close(self) -> None:
-        self._receive(
-            [post for post in self._actors.close() if isinstance(post[2], ProgressReport)]
-        )
+        self._receive([r for r in self._actors.close() if isinstance(r.content, ProgressReport)])
 
-    def _receive(self, posts: list[Post]) -> None:
-        for name, ticket, report in posts:
-            if not (posting := self._postings.get(name)) or posting.ticket != ticket:
+    def _receive(self, reports: list[RemoteReport]) -> None:
+        for name, generation, report in reports:
+            if not (owner := self._owners.get(name)) or owner.generation != generation:
                 continue
-            if isinstance(report, dict):
+            client = owner.client
+            if isinstance(report, AlertEvent):
                 self._alert_manager.adopt(report)
-            elif (
-                isinstance(report, SourceEnded)
-                and report.failed
-                and self._can_try_here(posting.link)
-            ):
+            elif isinstance(report, SourceEnded) and report.failed and self._can_try_here(client):
                 self._unreadable_elsewhere.add(name)
-                self._withdraw(name, f"{posting.link.slot.machine} cannot read it")
-                self._share_out()
+                self._withdraw(name, f"{client.slot.machine} cannot read it")
+                self._rebalance()
             else:
                 fault = report.overlay_fault if isinstance(report, ProgressReport) else None
-                if fault and fault != self._runs[name].progress.overlay_fault:
-                    log.error("%s: %s", posting.link.slot.machine, fault)
-                self._deliver(name, report)
+                if fault and fault != self._cameras[name].progress.overlay_fault:
+                    log.error("%s: %s", client.slot.machine, fault)
+                self._registry.handle_report(name, report)
 
     def _on_change(self) -> None:
-        for name, posting in list(self._postings.items()):
-            if posting.link.fault:
-                self._withdraw(name, posting.link.fault)
+        for name, owner in list(self._owners.items()):
+            if owner.client.fault:
+                self._withdraw(name, owner.client.fault)
         self._is_gathering = self._is_gathering and self._actors.is_starting
-        self._share_out()
+        self._rebalance()
 
-    def _share_out(self) -> None:
+    def _rebalance(self) -> None:
         if self._is_gathering:
             return
-        self._review_at = time.monotonic() + REVIEW_S
-        runs = {name: run for name, run in self._runs.items() if not run.is_over}
-        before = {name: posting.link for name, posting in self._postings.items() if name in runs}
-        placed = placement.share_out(
-            {name: _load(run, run.camera.rate) for name, run in runs.items()},
-            {link: link.capacity for link in self._actors.working},
+        self._rebalance_at = time.monotonic() + REBALANCE_S
+        cameras = {name: state for name, state in self._cameras.items() if not state.is_over}
+        before = {name: owner.client for name, owner in self._owners.items() if name in cameras}
+        placed = placement.place_cameras(
+            {name: _load(state, state.camera.rate) for name, state in cameras.items()},
+            {client: client.capacity for client in self._actors.working},
             before,
             self._may_take,
-            movable=[name for name, run in runs.items() if run.is_live],
+            movable=[name for name, state in cameras.items() if state.is_live],
         )
-        starts: dict[WorkerClient, dict[str, Start]] = defaultdict(dict)
-        for name, run in runs.items():
-            if (link := placed.get(name)) is None:
+        starts: dict[WorkerClient, dict[str, CameraStart]] = defaultdict(dict)
+        for name, state in cameras.items():
+            if (client := placed.get(name)) is None:
                 where = "the coordinator's machine" if self._actors.working else "the cluster"
-                self._deliver(name, SourceDown(f"{where} has no worker to take it"))
-            elif link is not before.get(name):
-                starts[link][name] = self._post(run, link)
-        for link, cameras in starts.items():
-            link.orders.append(methodcaller("start", cameras))
+                self._registry.handle_report(name, SourceDown(f"{where} has no worker to take it"))
+            elif client is not before.get(name):
+                starts[client][name] = self._assign(state, client)
+        for client, its_cameras in starts.items():
+            client.orders.append(StartCameras(its_cameras))
 
-    def _post(self, run: CameraState, link: WorkerClient) -> Start:
-        if run.name in self._postings:
-            self._withdraw(run.name, f"it is moving to {link.slot.machine}")
-        self._postings[run.name] = posting = Posting(link, next(self._tickets))
-        run.machine = link.slot.machine
-        alerts = [
-            self._alert_manager.open[about]
-            for about in run.alert_keys & self._alert_manager.open.keys()
-        ]
-        return Start(posting.ticket, run.assignment, alerts)
+    def _assign(self, state: CameraState, client: WorkerClient) -> CameraStart:
+        if state.name in self._owners:
+            self._withdraw(state.name, f"it is moving to {client.slot.machine}")
+        self._owners[state.name] = owner = _Owner(client, next(self._generations))
+        state.machine = client.slot.machine
+        open_alerts = self._alert_manager.open
+        its_alerts = [open_alerts[key] for key in state.alert_keys & open_alerts.keys()]
+        return CameraStart(owner.generation, state.assignment, its_alerts)
 
     def _withdraw(self, name: str, reason: str) -> None:
-        self._order(name, on_worker("stop", name))
-        del self._postings[name]
-        self._runs[name].machine = None
-        if not self._runs[name].is_over:
-            self._deliver(name, SourceDown(reason))
+        self._order(name, StopCamera(name))
+        del self._owners[name]
+        self._cameras[name].machine = None
+        if not self._cameras[name].is_over:
+            self._registry.handle_report(name, SourceDown(reason))
 
     def _order(self, name: str, order: Order) -> None:
-        if posting := self._postings.get(name):
-            posting.link.orders.append(order)
+        """Sends an order to the worker that has this camera, if any has."""
+        if owner := self._owners.get(name):
+            owner.client.orders.append(order)
 
     def _measure_capacities(self) -> None:
-        for link in self._actors.working:
-            runs = [self._runs[name] for name, p in self._postings.items() if p.link is link]
-            achieved = [(_load(run, run.fps), run.is_overloaded) for run in runs if run.fps]
-            link.capacity = placement.revised_capacity(link.capacity, achieved)
+        for client in self._actors.working:
+            its = [self._cameras[n] for n, owner in self._owners.items() if owner.client is client]
+            achieved = [(_load(s, s.fps), s.is_overloaded) for s in its if s.fps]
+            client.capacity = placement.revised_capacity(client.capacity, achieved)
 
-    def _may_take(self, link: WorkerClient, name: str) -> bool:
-        return link.slot.is_here or not self._is_only_here(name)
+    def _may_take(self, client: WorkerClient, name: str) -> bool:
+        return client.slot.is_here or not self._is_only_here(name)
 
     def _is_only_here(self, name: str) -> bool:
         """On another machine, the same device or loopback address would be another camera."""
-        return name in self._unreadable_elsewhere or self._runs[name].camera.source.is_attached
+        return name in self._unreadable_elsewhere or self._cameras[name].camera.source.is_attached
 
     def _can_try_here(self, failed: WorkerClient) -> bool:
-        return not failed.slot.is_here and any(link.slot.is_here for link in self._actors.working)
+        return not failed.slot.is_here and any(c.slot.is_here for c in self._actors.working)
 
 
-def _load(run: CameraState, fps: float | None) -> float:
-    return placement.load(run.seen.size if run.seen else None, fps)
+def _load(state: CameraState, fps: float | None) -> float:
+    return placement.load(state.last_report.size if state.last_report else None, fps)

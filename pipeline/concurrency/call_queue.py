@@ -1,4 +1,4 @@
-"""How other threads and signal handlers reach a loop."""
+"""How other threads and signal handlers get work done on a loop's own thread."""
 
 import contextlib
 import queue
@@ -13,26 +13,30 @@ Answer = TypeVar("Answer")
 
 
 class CallQueue:
+    """Holds functions that any thread has submitted, until the loop that owns it runs them."""
+
     def __init__(self) -> None:
-        self.bell, self._clapper = socket.socketpair()
-        self.bell.setblocking(False)
-        self._clapper.setblocking(False)
+        self.wakeup, self._waker = socket.socketpair()
+        """The loop waits on `wakeup` along with its other sockets."""
+        self.wakeup.setblocking(False)
+        self._waker.setblocking(False)
         self._calls: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = queue.SimpleQueue()
 
     def wake(self) -> None:
+        """Makes `wakeup` readable."""
         with contextlib.suppress(OSError):
-            self._clapper.send(b"!")
+            self._waker.send(b"!")
 
-    def call(self, function: Callable[[], Answer]) -> Future[Answer]:
-        """Have the loop run `function`."""
+    def submit(self, function: Callable[[], Answer]) -> Future[Answer]:
         answer: Future[Answer] = Future()
         self._calls.put((function, answer))
         self.wake()
         return answer
 
-    def serve(self) -> None:
+    def run_pending(self) -> None:
+        """An `InputError` goes to whoever submitted the call. Any other error ends the loop."""
         with contextlib.suppress(BlockingIOError):
-            self.bell.recv(4096)
+            self.wakeup.recv(4096)
         while not self._calls.empty():
             function, answer = self._calls.get()
             try:
@@ -41,5 +45,5 @@ class CallQueue:
                 answer.set_exception(error)
 
     def close(self) -> None:
-        self.bell.close()
-        self._clapper.close()
+        self.wakeup.close()
+        self._waker.close()

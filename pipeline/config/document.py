@@ -11,7 +11,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-import yaml
+from ruamel import yaml
+from ruamel.yaml.error import MarkedYAMLError
 
 from ehnet.errors import InputError
 from pipeline.config.base import KeyPath
@@ -25,21 +26,23 @@ QUOTE_IT = "put a value in quotes if it starts with a symbol or holds ': ' or ' 
 
 @dataclass(frozen=True)
 class Origin:
+    """The file that settings came from and the line of each key, for error messages."""
+
     file: str = ""
     lines: dict[KeyPath, int] = field(default_factory=dict)
 
     def explain(self, path: KeyPath, cause: str) -> str:
-        """`cameras.yaml:7: cameras.gate.fps: cause`."""
+        """Returns text such as `cameras.yaml:7: cameras.gate.fps: cause`."""
         known = (path[:length] for length in range(len(path), 0, -1))
         line = next((f":{self.lines[part]}" for part in known if part in self.lines), "")
-        # A slip such as `password:abc` makes a key of the secret.
+        # A slip such as `password:abc` puts the secret into a key, so keys are cut at a colon.
         parts = (f"[{p}]" if isinstance(p, int) else f".{p.split(':')[0]}" for p in path)
         key = "".join(parts).lstrip(".") if self.file else ""
         return ": ".join(filter(None, [self.file + line, key, cause]))
 
     @contextmanager
     def blaming(self, *path: str) -> Iterator[None]:
-        """For what only proves wrong when it is used."""
+        """Adds the file, line and key to an `InputError` that is raised inside the block."""
         try:
             yield
         except InputError as error:
@@ -51,10 +54,10 @@ def parse(content: bytes, file: str) -> tuple[Any, Origin]:
     if len(content) > MAX_BYTES:
         raise InputError(f"{file}: larger than the limit of {MAX_BYTES // 1_000_000} MB")
     try:
-        root = yaml.compose(content, yaml.BaseLoader)
-    except yaml.MarkedYAMLError as error:
+        root = yaml.YAML(typ="base", pure=True).compose(content)
+    except MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
-        # PyYAML quotes what it stumbled on, which may be part of a password.
+        # The parser quotes what it stumbled on, which may be part of a password.
         problem = re.sub(r"""\s*['"].*['"]""", "", error.problem or "")
         hint = "indent with spaces, not tabs" if r"'\t'" in str(error.problem) else QUOTE_IT
         if "\N{NO-BREAK SPACE}" in ((mark and mark.buffer) or ""):
@@ -69,6 +72,8 @@ def parse(content: bytes, file: str) -> tuple[Any, Origin]:
 
 
 class _Reader:
+    """Turns YAML nodes into text, lists and dictionaries, and notes the line of each."""
+
     def __init__(self, origin: Origin) -> None:
         self.origin, self.values = origin, 0
 
@@ -78,7 +83,7 @@ class _Reader:
         if self.values > MAX_VALUES or len(path) + merges > MAX_DEPTH:
             limit = f"{MAX_VALUES:,} values, nested {MAX_DEPTH} deep"
             raise self.error(path[:1], f"more than the limit of {limit}")
-        if not node.tag.startswith("tag:yaml.org"):
+        if not str(node.tag).startswith("tag:yaml.org"):
             raise self.error(path, QUOTE_IT)
         if isinstance(node, yaml.MappingNode):
             return self.mapping(node, path, merges)

@@ -1,11 +1,7 @@
 """Writes a camera's shapes back into cameras.yaml, leaving the rest as its author typed it."""
 
 import io
-import os
 import re
-import shutil
-import tempfile
-from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML, YAMLError
@@ -46,18 +42,6 @@ def with_shapes(content: bytes, camera: str, old: dict[str, Any], new: dict[str,
     if _apart_from_shapes(edited, camera) != _apart_from_shapes(content, camera):
         raise InputError("saving would change other settings too, perhaps through a YAML anchor")
     return edited
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    path = path.resolve()
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".crowdwatch-") as folder:
-        draft = Path(folder, path.name)
-        with draft.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        shutil.copymode(path, draft)
-        os.replace(draft, path)
 
 
 def _merge(node: Any, old: dict[str, Any], new: dict[str, Any]) -> None:

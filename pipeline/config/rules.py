@@ -1,13 +1,12 @@
 """Alert rules."""
 
-from typing import Literal, Self, get_args
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
 from pipeline.config.base import Problem, Seconds, Section
+from pipeline.messages.alert import Severity
 
-Severity = Literal["info", "warning", "critical"]
-SEVERITIES = get_args(Severity)
 FLOW_METRICS = ("speed", "counterflow", "pressure")
 LINE_METRICS = ("in_per_min", "out_per_min")
 LIMIT_METRICS = ("count", "density", "peak_density")

@@ -7,8 +7,8 @@ from pydantic import AfterValidator, Field, model_validator
 
 from ehnet.errors import InputError
 from pipeline.config.base import Positive, Problem, Section
-from pipeline.config.rules import Severity
 from pipeline.config.source import Address, is_loopback
+from pipeline.messages.alert import Severity
 
 EMBEDDED = "embedded"
 

@@ -1,76 +1,64 @@
-"""The JSON that leaves the process. docs/redis.md describes it."""
+"""What all messages share: their JSON form, their numbers and their timestamps."""
 
 import json
 import math
 import time
+from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import Any
+from functools import cache
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pipeline.analysis.result import FrameResult
+from pydantic import AfterValidator, ConfigDict, TypeAdapter
+from pydantic.dataclasses import dataclass
 
-Message = dict[str, Any]
 
-SCHEMA = 1
-PREFIX = "crowdwatch"
-ALERTS = f"{PREFIX}:alerts"
+def _rounded(value: float) -> float:
+    return round(value, 6)
+
+
+def _rounded_or_none(value: float | None) -> float | None:
+    return round(value, 6) if value is not None and math.isfinite(value) else None
+
+
+Number = Annotated[float, AfterValidator(_rounded)]
+Measurement = Annotated[float | None, AfterValidator(_rounded_or_none)]
+"""A number that may be unknown. JSON has no infinity or NaN, so those become None too."""
+
+
+_adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
+
+
+class JsonObject:
+    """The base of each dataclass that is sent as a JSON object."""
+
+    __pydantic_config__: ClassVar[ConfigDict] = ConfigDict(
+        serialize_by_alias=True,
+        validate_by_name=True,
+        json_schema_serialization_defaults_required=True,
+        defer_build=True,
+    )
+
+    def to_dict(self) -> dict[str, Any]:
+        """Returns the fields under the names that they have in JSON."""
+        return _adapter(type(self)).dump_python(self)
+
+    def to_json(self) -> str:
+        return json.dumps(self.to_dict(), allow_nan=False)
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        """Raises `ValueError` if `text` is not such an object. Unknown fields are ignored."""
+        return _adapter(cls).validate_python(json.loads(text))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Message(JsonObject):
+    """A JSON object that is published on its own, and so carries the version of its format."""
+
+    schema: Literal[1] = 1
 
 
 def timestamp(seconds: float | None = None) -> str:
+    """Formats a Unix time, or the present, as ISO 8601 in UTC."""
     moment = datetime.fromtimestamp(time.time() if seconds is None else seconds, UTC)
     return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
-
-
-def message(**fields: Any) -> Message:
-    return {"schema": SCHEMA, **_plain(fields)}
-
-
-def readings(result: FrameResult) -> Message | None:
-    """The part of a count message that is about people."""
-    if result.whole is None:
-        return None
-    whole = {key: value for key, value in result.whole.items() if key != "density"}
-    return _plain(
-        whole | {"degraded": not result.trusted, "zones": result.zones, "lines": result.lines}
-    )
-
-
-def count_message(
-    camera: str, frame: int, pts: float, captured_at: float, read_at: float, people: Message
-) -> Message:
-    times = {"captured_at": timestamp(captured_at), "latency_ms": latency_ms(read_at)}
-    return {
-        "schema": SCHEMA,
-        "camera": camera,
-        "frame": frame,
-        "pts": round(pts, 6),
-        **times,
-        **people,
-    }
-
-
-def latency_ms(read_at: float) -> float:
-    return round(1000 * (time.monotonic() - read_at), 1)
-
-
-def encode(payload: Message) -> str:
-    return json.dumps(payload, allow_nan=False)
-
-
-def describe_alert(event: Message) -> str:
-    """Such as `gate, stairs: density 4.3 (limit 4)`."""
-    place = ", ".join(filter(None, (event.get(key) for key in ("camera", "group", "zone", "line"))))
-    if event["metric"] == "health":
-        return f"{place}: camera {event.get('fault')}"
-    value = "" if event["value"] is None else f" {round(event['value'], 2):g}"
-    return f"{place}: {event['metric'].replace('_', ' ')}{value} (limit {event['threshold']:g})"
-
-
-def _plain(value: Any) -> Any:
-    """Rounded, and with null for what JSON has no number for."""
-    if isinstance(value, float):
-        return round(float(value), 6) if math.isfinite(value) else None
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_plain(item) for item in value]
-    return value

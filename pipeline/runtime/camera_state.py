@@ -1,4 +1,4 @@
-"""One camera while the site runs: its status and its newest count, from its worker's reports."""
+"""The coordinator's view of one camera."""
 
 import logging
 import time
@@ -9,7 +9,9 @@ from pipeline.analysis.analyzer import alert_keys_of
 from pipeline.capture.protocol import FramePosition, SourceDown, SourceEnded
 from pipeline.config.camera import Camera
 from pipeline.config.document import Origin
-from pipeline.messages.base import Message, count_message, message, timestamp
+from pipeline.messages.base import timestamp
+from pipeline.messages.count import CountMessage, LineReading
+from pipeline.messages.status import State, StatusMessage
 from pipeline.runtime.outputs import Outputs
 from pipeline.runtime.protocol import CameraAssignment, FrameReport, ProgressReport
 
@@ -20,7 +22,12 @@ OVERLOAD_SHARE = 0.1
 
 
 class CameraState:
-    """Other threads may read its public attributes."""
+    """Turns the reports about one camera into its count and status messages, and publishes them.
+
+    Other threads may read its public attributes.
+    """
+
+    status: StatusMessage
 
     def __init__(
         self,
@@ -31,26 +38,27 @@ class CameraState:
         origin: Origin,
     ) -> None:
         self.name, self._alert_manager, self._outputs = name, alert_manager, outputs
-        self.status: Message = {}
-        self.count: Message | None = None
+        self.count: CountMessage | None = None
         """The newest count message, for as long as it stands."""
-        self.seen: FrameReport | None = None
-        self.progress = ProgressReport(0, None, None)
+        self.last_report: FrameReport | None = None
+        self.progress = ProgressReport()
         self.machine: str | None = None
-        """Which of a cluster's machines has it."""
+        """The machine of a cluster that has this camera."""
         self.is_over = self.has_failed = self.is_overloaded = False
         self.analysed = self.skipped = 0
         self.fps = 0.0
-        self._lines: Message | None = None
-        """Of the last count, if there has been one."""
+        self._lines: dict[str, LineReading] | None = None
+        """The lines of the last count. It is None until there has been a count."""
         self._offline = AlertKey(name, fault="offline")
         self._started_at = time.time()
-        self._state, self._since = "connecting", timestamp()
+        self._state: State = "connecting"
+        self._since = timestamp()
         self._reason: str | None = None
         self._down_since: float | None = time.monotonic()
         self._tallies = deque([(time.monotonic(), 0, 0)], maxlen=4)
-        self.adapt(camera, origin)
-        self._announce()
+        """The time, `analysed` and `skipped` at each of the last status updates."""
+        self.update(camera, origin)
+        self._publish_status()
 
     @property
     def alert_keys(self) -> set[AlertKey]:
@@ -58,41 +66,56 @@ class CameraState:
 
     @property
     def never_fitted(self) -> bool:
-        return self.seen is not None and self.seen.blamed is not None and self._lines is None
+        """Whether its settings do not fit its picture, and it has never given a count."""
+        report = self.last_report
+        return report is not None and report.wrong_setting is not None and self._lines is None
 
     @property
     def assignment(self) -> CameraAssignment:
-        seen = self.seen
-        totals = {name: (line["in"], line["out"]) for name, line in (self._lines or {}).items()}
-        return CameraAssignment(
-            self.camera, seen and FramePosition(seen.index_, seen.pts, seen.read_at), totals
-        )
+        """What a worker needs to go on with this camera."""
+        report = self.last_report
+        after = FramePosition(report.index, report.pts, report.read_at) if report else None
+        totals = {name: (line.in_, line.out) for name, line in (self._lines or {}).items()}
+        return CameraAssignment(self.camera, after, totals)
 
-    def adapt(self, camera: Camera, origin: Origin) -> None:
+    @property
+    def pts(self) -> float | None:
+        return self.last_report.pts if self.last_report else None
+
+    def update(self, camera: Camera, origin: Origin) -> None:
         self.camera, self.is_live, self._origin = camera, camera.source.live, origin
 
-    def on_seen(self, seen: FrameReport) -> None:
-        self.seen, self.analysed = seen, self.analysed + 1
+    def on_frame(self, report: FrameReport) -> None:
+        self.last_report, self.analysed = report, self.analysed + 1
         if self._down_since:
             self._down_since = None
-            self._alert_manager.clear(self._offline, None, seen.pts)
-        trouble = seen.trouble
-        if trouble and seen.blamed is not None:
-            trouble = self._origin.explain(("cameras", self.name, *seen.blamed), trouble)
+            self._alert_manager.clear(self._offline, None, report.pts)
+        trouble = report.trouble
+        if trouble and report.wrong_setting is not None:
+            trouble = self._origin.explain(("cameras", self.name, *report.wrong_setting), trouble)
         self._set_state("degraded" if trouble else "online", trouble)
-        if seen.readings is None:
+        if report.reading is None:
             self._withdraw_count()
             return
-        captured_at = time.time() - (time.monotonic() - seen.read_at)
-        stamp = (self.name, seen.index_, seen.pts, captured_at, seen.read_at)
-        self.count, self._lines = count_message(*stamp, seen.readings), seen.readings["lines"]
-        at = captured_at if self.is_live else self._started_at + seen.pts
-        self._outputs.count(self.count, at, seen.read_at, seen.valid_s)
+        age_s = time.monotonic() - report.read_at
+        captured_at = time.time() - age_s
+        self.count = CountMessage(
+            camera=self.name,
+            frame=report.index,
+            pts=report.pts,
+            captured_at=timestamp(captured_at),
+            latency_ms=round(1000 * age_s, 1),
+            valid_s=report.valid_s,
+            **vars(report.reading),
+        )
+        self._lines = report.reading.lines
+        at = captured_at if self.is_live else self._started_at + report.pts
+        self._outputs.publish_count(self.count, at)
 
     def on_progress(self, progress: ProgressReport) -> None:
         self.progress, self.skipped = progress, self.skipped + progress.skipped
 
-    def on_down(self, down: SourceDown) -> None:
+    def on_source_down(self, down: SourceDown) -> None:
         self._down_since = self._down_since or time.monotonic()
         self._withdraw_count()
         if down.traceback:
@@ -100,15 +123,14 @@ class CameraState:
         else:
             self._set_state("offline", self._about_source(down.reason))
 
-    def on_ended(self, ended: SourceEnded) -> None:
+    def on_source_ended(self, ended: SourceEnded) -> None:
         """A file is over, or the camera is being stopped. A live camera's alerts stay open."""
         reason = ended.reason
         if reason and not ended.traceback:
             reason = self._about_source(reason)
         self._finish(reason, failed=ended.failed, traceback=ended.traceback)
 
-    def on_failure(self, reason: str) -> None:
-        """Counting itself has broken down."""
+    def on_inference_failed(self, reason: str) -> None:
         if not self.is_over:
             self._withdraw_count()
             self._finish(reason, failed=True)
@@ -117,23 +139,18 @@ class CameraState:
         if self.is_live and not self.is_over:
             if self._down_since and now - self._down_since >= offline_alert_s:
                 self._alert_manager.raise_(self._offline, None, self.pts)
-            if self.seen and now - self.seen.read_at > self.seen.valid_s:
+            if self.last_report and now - self.last_report.read_at > self.last_report.valid_s:
                 self._withdraw_count()
         if now - self._tallies[-1][0] >= STATUS_EVERY_S:
             self._measure_rate(now)
-            self._announce()
-
-    @property
-    def pts(self) -> float | None:
-        return self.seen.pts if self.seen else None
+            self._publish_status()
 
     def _finish(self, reason: str | None, *, failed: bool, traceback: str | None = None) -> None:
         if not self.is_live:
-            self._alert_manager.end(
-                (s for s in self._alert_manager.open if s.camera == self.name), self.pts
-            )
+            own = [key for key in self._alert_manager.open if key.camera == self.name]
+            self._alert_manager.end(own, self.pts)
         self.is_over, self.has_failed = True, failed
-        state = "error" if traceback else "offline" if failed else "ended"
+        state: State = "error" if traceback else "offline" if failed else "ended"
         self._set_state(state, reason, traceback)
 
     def _measure_rate(self, now: float) -> None:
@@ -141,7 +158,7 @@ class CameraState:
         then, analysed, skipped = self._tallies[0]
         analysed, skipped = self.analysed - analysed, self.skipped - skipped
         self.fps = analysed / (now - then)
-        # Starting up always loses a few frames.
+        # Starting up always loses a few frames, which is not overload.
         is_settled = self._tallies[0][1] > 0
         is_overloaded = is_settled and skipped > OVERLOAD_SHARE * (analysed + skipped)
         if is_overloaded and not self.is_overloaded:
@@ -154,10 +171,10 @@ class CameraState:
 
     def _withdraw_count(self) -> None:
         if self.count:
-            self._outputs.redis.withdraw_count(self.name)
+            self._outputs.withdraw_count(self.name)
         self.count = None
 
-    def _set_state(self, state: str, reason: str | None, traceback: str | None = None) -> None:
+    def _set_state(self, state: State, reason: str | None, traceback: str | None = None) -> None:
         if (state, reason) != (self._state, self._reason):
             self._state, self._reason, self._since = state, reason, timestamp()
             if traceback:
@@ -165,11 +182,11 @@ class CameraState:
             else:
                 level = logging.WARNING if reason else logging.INFO
                 log.log(level, "%s is %s%s", self.name, state, f": {reason}" if reason else "")
-            self._announce()
+            self._publish_status()
 
-    def _announce(self) -> None:
+    def _publish_status(self) -> None:
         faults = (self.progress.overlay_fault, *self._outputs.faults())
-        self.status = message(
+        self.status = StatusMessage(
             camera=self.name,
             state=self._state,
             reason=self._reason,
@@ -178,6 +195,7 @@ class CameraState:
             fps=round(self.fps, 1),
             overloaded=self.is_overloaded,
             machine=self.machine,
+            # A status that reaches Redis shows that Redis works, so its own fault is left out.
             faults=[fault for fault in faults if fault and fault != self._outputs.redis.fault],
         )
-        self._outputs.redis.status(self.status)
+        self._outputs.publish_status(self.status)

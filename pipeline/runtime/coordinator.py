@@ -1,48 +1,64 @@
-"""The main loop. It owns all state; other threads read it, and change it through the inbox."""
+"""The main loop of a site."""
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 from ehnet.errors import InferenceError, InputError
-from pipeline.alerts.manager import AlertKey, AlertManager, Event
+from pipeline.alerts.manager import AlertKey, AlertManager
 from pipeline.analysis.layout import lay_out
 from pipeline.concurrency.call_queue import CallQueue
+from pipeline.concurrency.output_thread import are_well, raise_any_crash
 from pipeline.config.site import Site
-from pipeline.messages.base import Message
+from pipeline.inference.model import HeadFinder, ModelSpec
+from pipeline.messages.alert import AlertEvent
 from pipeline.runtime import previews
 from pipeline.runtime.camera_state import CameraState
 from pipeline.runtime.group_state import GroupState
+from pipeline.runtime.local_pool import LocalWorkerPool
 from pipeline.runtime.outputs import Outputs
-from pipeline.runtime.pool import LocalWorkerPool, PoolFactory
+from pipeline.runtime.pool import WorkerPool
+from pipeline.runtime.protocol import WorkerSettings
 from pipeline.runtime.registry import CameraRegistry
 from pipeline.runtime.worker import TICK_S
-from pipeline.video.live_view import Snapshot
+from pipeline.sinks.base import Sink
+from pipeline.video.snapshot import Snapshot
 
 log = logging.getLogger(__name__)
 
 FIXED_KEYS = ("redis", "state_dir", "web")
 STALLED_AFTER_S = 5
 
+PoolFactory = Callable[[WorkerSettings, AlertManager, CallQueue, CameraRegistry], WorkerPool]
+
 
 class Coordinator:
+    """Owns the state of a running site, and publishes what its workers report.
+
+    Other threads may read its state. To change anything, they submit a function to `calls`.
+    """
+
     def __init__(
-        self, site: Site, redis_url: str, make_pool: PoolFactory = LocalWorkerPool
+        self,
+        site: Site,
+        redis_url: str,
+        make_pool: PoolFactory = LocalWorkerPool,
+        sinks: Iterable[Sink] = (),
+        counter: HeadFinder | None = None,
     ) -> None:
-        self.site, self.calls = site, CallQueue()
-        self.outputs = Outputs(site, redis_url, self._acknowledge_later, self._snapshots)
-        self.alert_manager = AlertManager(self._emit, self.outputs.alert_log.left_open)
-        self.alerts: dict[str, Message] = {
-            event["id"]: event for event in self.alert_manager.open.values()
-        }
-        """The open alerts' last events, by id. Replaced on each change, for other threads' sake."""
+        self.site, self.calls, self._counter = site, CallQueue(), counter
+        self.outputs = Outputs(site, redis_url, sinks, self._acknowledge_later, self._snapshots)
+        self.alert_manager = AlertManager(self._publish_alert, self.outputs.alert_log.left_open)
+        self.open_alerts = {event.id: event for event in self.alert_manager.open.values()}
+        """The last event of each, by id. It is replaced whole, since other threads read it."""
         self._registry = CameraRegistry(self.alert_manager, self.outputs)
-        self.pool = make_pool(site, self.alert_manager, self.calls, self._registry.deliver)
+        settings = WorkerSettings.of(site)
+        self.pool = make_pool(settings, self.alert_manager, self.calls, self._registry)
         self._ticked_at = time.monotonic()
         self.ran_out = False
-        """It ended because nothing was left to count, and not because it was stopped."""
-        self._stopping = False
+        """Whether the run ended because nothing was left to count."""
+        self._is_stopping = self._is_closed = False
 
     @property
     def cameras(self) -> dict[str, CameraState]:
@@ -54,7 +70,7 @@ class Coordinator:
 
     @property
     def faults(self) -> list[str]:
-        overlays = [run.progress.overlay_fault for run in self.cameras.values()]
+        overlays = [camera.progress.overlay_fault for camera in self.cameras.values()]
         return [*self.pool.faults, *filter(None, overlays), *self.outputs.faults()]
 
     @property
@@ -63,103 +79,116 @@ class Coordinator:
 
     @property
     def is_well(self) -> bool:
-        """No stage is dead or stuck. A camera or Redis being down is not that."""
-        sinks_are_well = not any(sink.crash or sink.is_stuck for sink in self.outputs.sinks)
-        return sinks_are_well and not self.is_stalled and not self.pool.is_stuck
+        """Whether no stage is dead or stuck. A camera or a Redis that is down does not count."""
+        return are_well(self.outputs.threads) and not self.is_stalled and not self.pool.is_stuck
 
     def run(self, duration_s: float | None, on_tick: Callable[[], None] = lambda: None) -> None:
-        """Until all files end, `stop` is called or the time is up."""
+        """Counts until all files end, `stop` is called or the time is up, and then closes."""
         end = time.monotonic() + (float("inf") if duration_s is None else duration_s)
         try:
-            # An alert left by a file belongs to a run that is over.
-            live = {name for name, camera in self.site.cameras.items() if camera.source.live}
-            groups = {name for name, g in self.site.groups.items() if g.members[0][0] in live}
-            self.alert_manager.end(
-                s for s in self.alert_manager.open if s.camera not in live and s.group not in groups
-            )
-            self.pool.load(self.site)
+            self._end_alerts_of_earlier_files()
+            self._load_model(self.site)
             self._registry.apply(self.site, self.pool)
-            while not self._stopping and time.monotonic() < end and not self._is_done():
+            while not self._is_stopping and time.monotonic() < end and not self._is_done():
                 self.pool.step()
                 if time.monotonic() - self._ticked_at >= TICK_S:
                     self._tick()
                     on_tick()
         except InferenceError as error:
-            for run in self.cameras.values():
-                run.on_failure(str(error))
+            for camera in self.cameras.values():
+                camera.on_inference_failed(str(error))
             raise
         finally:
             self.ran_out = self._is_done()
-            self._close()
+            self.close()
+        raise_any_crash(self.outputs.threads)
 
     def stop(self) -> None:
-        self._stopping = True
+        """Any thread or signal handler may call this."""
+        self._is_stopping = True
         self.calls.wake()
+
+    def close(self) -> None:
+        if not self._is_closed:
+            self._is_closed = True
+            self._registry.close()
+            self.pool.close()
+            self.outputs.close()
+            self.calls.close()
 
     def check_reconfigurable(self, site: Site) -> None:
         """Raises `InputError` if `site` cannot be applied. Any thread may call it."""
         for key in FIXED_KEYS:
             if getattr(site, key) != getattr(self.site, key):
                 raise InputError(site.origin.explain((key,), "changing this needs a restart"))
-        for name, run in self.cameras.items():
-            camera = site.cameras.get(name, run.camera)
-            if run.seen and camera != run.camera and camera.source == run.camera.source:
-                lay_out(site, name, run.seen.size)
+        for name, state in self.cameras.items():
+            old, new = state.camera, site.cameras.get(name, state.camera)
+            if state.last_report and new != old and new.source == old.source:
+                lay_out(site, name, state.last_report.size)
 
     def reconfigure(self, site: Site) -> None:
         """`site` has passed `check_reconfigurable`. If its model fails, nothing changes."""
         if (site.model, site.device) != (self.site.model, self.site.device):
-            self.pool.load(site)
+            self._load_model(site)
         self._registry.apply(site, self.pool)
-        self.pool.configure(site)
+        self.pool.configure(WorkerSettings.of(site))
         self.outputs.configure(site)
         self.site = site
         log.info("applied the new settings")
 
+    def _load_model(self, site: Site) -> None:
+        spec = ModelSpec.of(site, self._counter)
+        with site.origin.blaming("device"):
+            self.pool.check_device(site.device)
+        self.pool.load_model(spec)
+
+    def _end_alerts_of_earlier_files(self) -> None:
+        """Each run of a file starts afresh, so only live cameras keep their alerts."""
+        live = {name for name, camera in self.site.cameras.items() if camera.source.live}
+        groups = {name for name, group in self.site.groups.items() if group.members[0][0] in live}
+        self.alert_manager.end(
+            key
+            for key in self.alert_manager.open
+            if key.camera not in live and key.group not in groups
+        )
+
     def _tick(self) -> None:
         self._ticked_at = now = time.monotonic()
-        for run in self.cameras.values():
-            run.tick(now, self.site.offline_alert_s)
+        for camera in self.cameras.values():
+            camera.tick(now, self.site.offline_alert_s)
         for group in self.groups.values():
             group.tick()
-        waiting = [key for key, event in self.alerts.items() if event["event"] == "raised"]
-        self.outputs.redis.unacknowledged = waiting
-        for sink in self.outputs.sinks:
-            if sink.crash:
-                raise sink.crash
+        raise_any_crash(self.outputs.threads)
 
     def _is_done(self) -> bool:
         """Settings that never fitted end the run too, unless the dashboard can mend them."""
         can_mend = self.site.web is not None
         return all(
-            run.is_over or (run.never_fitted and not can_mend) for run in self.cameras.values()
+            camera.is_over or (camera.never_fitted and not can_mend)
+            for camera in self.cameras.values()
         )
 
-    def _emit(self, event: Event) -> None:
-        payload = self.outputs.alert(event)
-        alerts = self.alerts | {event["id"]: payload}
-        if event["event"] == "raised":
-            self._keep_evidence(event)
-        elif event["event"] == "acknowledged":
-            self.pool.acknowledged(AlertKey.of(event))
-        else:
-            del alerts[event["id"]]
-        self.alerts = alerts
+    def _publish_alert(self, event: AlertEvent) -> None:
+        self.outputs.publish_alert(event)
+        open_alerts = self.open_alerts | {event.id: event}
+        if not event.is_open:
+            del open_alerts[event.id]
+        self.open_alerts = open_alerts
+        if event.event == "raised":
+            self._request_clip(event)
+        elif event.event == "acknowledged":
+            self.pool.on_acknowledged(AlertKey.of(event))
 
-    def _keep_evidence(self, event: Event) -> None:
-        """A group's comes from its first camera."""
-        name = event["camera"] or self.groups[event["group"]].total.config.members[0][0]
-        pts = event["pts"] if event["camera"] else self.cameras[name].pts
-        self.outputs.keep_evidence(event["id"], name, pts or 0)
+    def _request_clip(self, event: AlertEvent) -> None:
+        """The clip of a group's alert shows the group's first camera."""
+        if event.camera:
+            self.outputs.request_clip(event.id, event.camera, event.pts or 0)
+        elif event.group:
+            first = self.groups[event.group].total.config.members[0][0]
+            self.outputs.request_clip(event.id, first, self.cameras[first].pts or 0)
 
     def _snapshots(self, name: str, after: float, until: float) -> list[Snapshot]:
         return self.pool.ask(name, previews.snapshots, after, until) or []
 
     def _acknowledge_later(self, alert_id: str, note: str) -> None:
-        self.calls.call(partial(self.alert_manager.acknowledge, alert_id, note))
-
-    def _close(self) -> None:
-        self._registry.close()
-        self.pool.close()
-        self.outputs.close()
-        self.calls.close()
+        self.calls.submit(partial(self.alert_manager.acknowledge, alert_id, note))

@@ -1,29 +1,38 @@
-"""The sinks that a site has one of, behind a method for each thing that can happen."""
+"""Where the coordinator's messages go."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
-from pipeline.analysis.zone_stats import Reading
-from pipeline.concurrency.output_thread import OutputThread, close_all
+from pipeline.concurrency.output_thread import OutputThread, stop_all
 from pipeline.config.site import Site
-from pipeline.messages.base import Message, describe_alert, message, timestamp
+from pipeline.messages.alert import AlertEvent
+from pipeline.messages.count import CountMessage
+from pipeline.messages.group import GroupMessage
+from pipeline.messages.status import StatusMessage
+from pipeline.sinks.base import Sink
+from pipeline.sinks.durable import DurableSink
 from pipeline.sinks.notification import NotificationSink
-from pipeline.sinks.redis import TARGET, RedisSink
+from pipeline.sinks.redis import RedisSink
+from pipeline.sinks.threaded import ThreadedSink
 from pipeline.storage.alert_log import AlertLog
-from pipeline.storage.history import HistoryWriter, Series
+from pipeline.storage.history import HistoryWriter, Sample, Series
 from pipeline.video.clips import ClipRecorder, ClipRequest, FindSnapshots
 
 log = logging.getLogger(__name__)
 
 
 class Outputs:
-    """Called from the main loop only. Only closing waits for anything."""
+    """Hands each message to every sink, and to the alert log or the history.
+
+    Only the main loop calls it. Each output has its own thread, so only `close` waits for anything.
+    """
 
     def __init__(
         self,
         site: Site,
         redis_url: str,
+        extra_sinks: Iterable[Sink],
         on_acknowledge: Callable[[str, str], None],
         find_snapshots: FindSnapshots,
     ) -> None:
@@ -33,61 +42,72 @@ class Outputs:
         self.clips = (
             ClipRecorder(site.state_dir, find_snapshots, site.recordings) if site.web else None
         )
-        self._notifiers: dict[str, NotificationSink] = {}
+        live = any(camera.source.live for camera in site.cameras.values())
+        self._extra_sinks = [ThreadedSink(sink, live=live) for sink in extra_sinks]
+        self._notifications: dict[str, NotificationSink] = {}
         self._retired: list[NotificationSink] = []
+        self._sinks: list[DurableSink[Any] | ThreadedSink] = []
         self.configure(site)
+
+    @property
+    def threads(self) -> list[OutputThread[Any]]:
+        """The alert log is last, so that it can note what the others deliver as they stop."""
+        clips = [self.clips] if self.clips else []
+        return [self.history, *self._sinks, *clips, self.alert_log]
 
     def configure(self, site: Site) -> None:
         self.history.days = site.history_days
         if self.clips:
             self.clips.limits = site.recordings
-        for name in self._notifiers.keys() - site.notify.keys():
-            self._retired = [*self._retired[-100:], self._notifiers.pop(name)]
-            self._retired[-1].close(0)
+        for name in self._notifications.keys() - site.notify.keys():
+            self._retired = [*self._retired[-100:], self._notifications.pop(name)]
+            self._retired[-1].stop(0)
         for name, settings in site.notify.items():
-            if name not in self._notifiers:
-                self._notifiers[name] = NotificationSink(name, settings, self.alert_log)
-            self._notifiers[name].settings = settings
+            if name not in self._notifications:
+                self._notifications[name] = NotificationSink(name, settings, self.alert_log)
+            self._notifications[name].settings = settings
+        self._sinks = [self.redis, *self._notifications.values(), *self._extra_sinks]
 
-    def count(self, payload: Message, at: float, read_at: float, valid_s: float) -> None:
-        """`at` is the wall-clock time for the history."""
-        self.redis.count(payload, read_at, valid_s)
-        self.history.put((Series(payload["camera"]), at, payload))
-        for zone, reading in payload["zones"].items():
-            self.history.put((Series(payload["camera"], zone), at, reading))
+    def publish_count(self, message: CountMessage, at: float) -> None:
+        """`at` is the Unix time under which the history keeps it."""
+        for sink in self._sinks:
+            sink.on_count(message)
+        self.history.put(Sample(Series(message.camera), at, message.count))
+        for name, zone in message.zones.items():
+            series = Series(message.camera, name)
+            self.history.put(Sample(series, at, zone.count, zone.density, zone.peak_density))
 
-    def group(self, reading: Reading, at: float) -> Message:
-        payload = message(**reading, at=timestamp())
-        self.redis.group(payload)
-        if not reading["partial"]:
-            self.history.put((Series(group=reading["group"]), at, reading))
-        return payload
+    def withdraw_count(self, camera: str) -> None:
+        for sink in self._sinks:
+            sink.on_count_lost(camera)
 
-    def alert(self, event: Message) -> Message:
-        payload = message(**event | {"at": timestamp()})
-        notifiers = [notifier for notifier in self._notifiers.values() if notifier.wants(payload)]
-        entry = self.alert_log.record(payload, [TARGET, *(n.target for n in notifiers)])
-        self.redis.alert(entry)
-        for notifier in notifiers:
-            notifier.put(entry)
-        level = logging.WARNING if event["event"] == "raised" else logging.INFO
-        log.log(level, "alert %s: %s [%s]", event["event"], describe_alert(payload), event["id"])
-        return payload
+    def publish_status(self, message: StatusMessage) -> None:
+        for sink in self._sinks:
+            sink.on_status(message)
 
-    def keep_evidence(self, alert_id: str, camera: str, pts: float) -> None:
+    def publish_group(self, message: GroupMessage, at: float) -> None:
+        for sink in self._sinks:
+            sink.on_group(message)
+        if message.count is not None:
+            series = Series(group=message.group)
+            self.history.put(Sample(series, at, message.count, message.density))
+
+    def publish_alert(self, event: AlertEvent) -> None:
+        durable = [sink for sink in self._sinks if isinstance(sink, DurableSink)]
+        self.alert_log.record(event, [sink.target for sink in durable if sink.wants(event)])
+        for sink in self._sinks:
+            sink.on_alert(event)
+        level = logging.WARNING if event.event == "raised" else logging.INFO
+        log.log(level, "alert %s: %s [%s]", event.event, event.describe(), event.id)
+
+    def request_clip(self, alert_id: str, camera: str, pts: float) -> None:
         if self.clips:
             self.clips.put(ClipRequest(alert_id, camera, pts))
 
     def faults(self) -> list[str]:
-        return [sink.fault for sink in self.sinks if sink.fault]
-
-    @property
-    def sinks(self) -> list[OutputThread[Any]]:
-        """The alert log is last, so that it notes what the others deliver as they close."""
-        clips = [self.clips] if self.clips else []
-        return [self.redis, *clips, self.history, *self._notifiers.values(), self.alert_log]
+        return [thread.fault for thread in self.threads if thread.fault]
 
     def close(self) -> None:
-        close_all([*self._retired, *self.sinks])
-        if self.redis.alerts:
-            log.warning("%d alert events wait in the log for Redis", len(self.redis.alerts))
+        stop_all([*self._retired, *self.threads])
+        if unsent := len(self.redis.unsent_alerts):
+            log.warning("%d alert events wait in the log for Redis", unsent)

@@ -1,27 +1,26 @@
-"""Whoever does a site's counting: one worker in this process, or those of a cluster."""
+"""The interface between the coordinator and whatever does its counting."""
 
-import logging
 from collections.abc import Callable
-from typing import Any, Protocol, TypeVar
+from typing import Concatenate, ParamSpec, Protocol, TypeVar
 
-from ehnet.engines import choose_device, usable_cores
-from ehnet.weights import load_weights
-from pipeline.alerts.manager import AlertKey, AlertManager
-from pipeline.concurrency.call_queue import CallQueue
+from pipeline.alerts.manager import AlertKey
 from pipeline.config.camera import Camera
-from pipeline.config.site import Site
+from pipeline.inference.model import ModelSpec
 from pipeline.runtime.camera_state import CameraState
-from pipeline.runtime.protocol import Model, Report, Settings
+from pipeline.runtime.protocol import WorkerSettings
 from pipeline.runtime.worker import Worker
 
-log = logging.getLogger(__name__)
-
 Answer = TypeVar("Answer")
-Deliver = Callable[[str, Report], None]
+Arguments = ParamSpec("Arguments")
+Preview = Callable[Concatenate[Worker, str, Arguments], Answer]
+"""A function of `pipeline.runtime.previews`. It takes a worker and a camera's name first."""
 
 
 class WorkerPool(Protocol):
-    """Only the main loop calls it, except for `ask`, `faults` and `is_stuck`."""
+    """The workers of a site: one in this process, or those of a cluster.
+
+    Only the main loop calls it, except for `ask`, `faults` and `is_stuck`.
+    """
 
     @property
     def faults(self) -> list[str]: ...
@@ -29,68 +28,32 @@ class WorkerPool(Protocol):
     @property
     def is_stuck(self) -> bool: ...
 
-    def load(self, site: Site) -> None:
-        """Count with this site's model from now on."""
+    def check_device(self, device: str) -> None:
+        """Raises `InputError` if the workers can never have this device."""
 
-    def configure(self, site: Site) -> None: ...
+    def load_model(self, spec: ModelSpec) -> None: ...
 
-    def start(self, runs: list[CameraState]) -> None: ...
+    def configure(self, settings: WorkerSettings) -> None: ...
 
-    def adapt(self, name: str, camera: Camera) -> None: ...
+    def start_cameras(self, cameras: list[CameraState]) -> None: ...
 
-    def stop(self, name: str) -> None: ...
+    def update_camera(self, name: str, camera: Camera) -> None: ...
 
-    def acknowledged(self, alert_key: AlertKey) -> None: ...
+    def stop_camera(self, name: str) -> None: ...
+
+    def on_acknowledged(self, key: AlertKey) -> None:
+        """Tells the camera's worker, for which this can mean that a new view is accepted."""
 
     def step(self) -> None:
-        """Wait for at most a tick, serve the inbox, and deliver what has been reported."""
+        """Waits for at most a tick, runs the queued calls, and passes reports to the registry."""
 
-    def ask(self, name: str, preview: Callable[..., Answer], *arguments: Any) -> Answer | None:
-        """One of `pipeline.runtime.previews`, made where that camera's frames are."""
+    def ask(
+        self,
+        name: str,
+        preview: Preview[Arguments, Answer],
+        *arguments: Arguments.args,
+        **options: Arguments.kwargs,
+    ) -> Answer | None:
+        """Runs `preview` on the worker that has this camera. Returns None if no worker answers."""
 
     def close(self) -> None: ...
-
-
-PoolFactory = Callable[[Site, AlertManager, CallQueue, Deliver], WorkerPool]
-
-
-def settings_of(site: Site) -> Settings:
-    return Settings(site.recordings, site.web is not None)
-
-
-def model_of(site: Site) -> Model:
-    with site.origin.blaming("model"):
-        return Model(load_weights(site.model), site.device, usable_cores())
-
-
-class LocalWorkerPool:
-    """Its worker runs on the main loop, and writes straight into the site's alert book."""
-
-    def __init__(
-        self, site: Site, alert_manager: AlertManager, calls: CallQueue, deliver: Deliver
-    ) -> None:
-        self._worker = worker = Worker(settings_of(site), alert_manager, calls, deliver)
-        self.adapt, self.stop = worker.adapt, worker.stop
-        self.step, self.close = worker.step, worker.close
-        self.faults: list[str] = []
-
-    @property
-    def is_stuck(self) -> bool:
-        return any(sink.crash or sink.is_stuck for sink in self._worker.pictures.sinks)
-
-    def load(self, site: Site) -> None:
-        with site.origin.blaming("device"):
-            choose_device(site.device)
-        log.info("counting on %s", self._worker.load(model_of(site)))
-
-    def configure(self, site: Site) -> None:
-        self._worker.configure(settings_of(site))
-
-    def start(self, runs: list[CameraState]) -> None:
-        self._worker.start({run.name: run.assignment for run in runs})
-
-    def acknowledged(self, alert_key: AlertKey) -> None:
-        """The worker reads the same book."""
-
-    def ask(self, name: str, preview: Callable[..., Answer], *arguments: Any) -> Answer | None:
-        return preview(self._worker, name, *arguments)

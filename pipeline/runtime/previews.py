@@ -1,22 +1,41 @@
-"""What the dashboard and alert clips ask of a camera's worker. None means it has no such thing."""
+"""What the dashboard and alert clips ask of a camera's worker, through `WorkerPool.ask`.
+
+Each function returns None if the worker has nothing to show for that camera.
+"""
 
 from typing import Literal, NamedTuple
 
 import numpy as np
 import shapely
+from pydantic.dataclasses import dataclass
 
 from ehnet.images import Picture
 from pipeline.analysis.result import FrameResult
 from pipeline.config.camera import Camera
-from pipeline.messages.base import Message, message
+from pipeline.messages.base import Message, Number
 from pipeline.runtime.worker import Worker
 from pipeline.video.drawing import draw_heat, draw_points, draw_shapes
-from pipeline.video.live_view import Snapshot, shrink, to_jpeg
+from pipeline.video.snapshot import Snapshot, shrink, to_jpeg
 
 Style = Literal["points", "heat", "plain"]
 
 
+Point = tuple[Number, Number]
+
+
+@dataclass(frozen=True, kw_only=True)
+class FloorPlan(Message):
+    """A camera's floor in metres. A person is an x, a y and the density round them."""
+
+    camera_at: Point
+    marks: list[Point]
+    zones: dict[str, list[list[Point]]]
+    people: list[tuple[float, float, float]]
+
+
 class Still(NamedTuple):
+    """A full-size picture and the model's points on it, for an operator to correct."""
+
     camera: str
     jpeg: bytes
     size: tuple[int, int]
@@ -28,16 +47,16 @@ def picture(worker: Worker, name: str, style: Style, longest_px: int) -> bytes |
         return None
     shown, result = shrink(newest[0], newest[1], longest_px)
     if style != "plain":
-        if result.whole and style == "heat" and result.local_density is not None:
+        if result.reading and style == "heat" and result.local_density is not None:
             draw_heat(shown, result.heads.points, result.local_density)
-        elif result.whole:
+        elif result.reading:
             draw_points(shown, result.heads.points)
         draw_shapes(shown, result, newest[2])
     return to_jpeg(shown)
 
 
 def still(worker: Worker, name: str) -> Still | None:
-    """The newest picture at full size, with every point that the model found in what it shows."""
+    """Returns the newest picture, with every head that was found outside the hidden areas."""
     if not (newest := _newest(worker, name)):
         return None
     shown, result, camera = newest
@@ -48,25 +67,25 @@ def still(worker: Worker, name: str) -> Still | None:
 
 
 def snapshots(worker: Worker, name: str, after: float, until: float) -> list[Snapshot]:
-    kept = worker.pictures.live_view.snapshots(name) if worker.pictures.live_view else []
+    kept = worker.video.live_view.snapshots(name) if worker.video.live_view else []
     return [snapshot for snapshot in kept if after < snapshot.result.pts <= until]
 
 
-def plan(worker: Worker, name: str) -> Message | None:
-    camera_pipeline = worker.pipelines.get(name)
-    if not camera_pipeline or not (layout := camera_pipeline.analyzer.layout) or not layout.ground:
+def plan(worker: Worker, name: str) -> FloorPlan | None:
+    camera = worker.pipelines.get(name)
+    if not camera or not (layout := camera.analyzer.layout) or not layout.ground:
         return None
     people, result, marks = (
         np.zeros((0, 3)),
-        camera_pipeline.result,
-        camera_pipeline.camera.ground,
+        camera.result,
+        camera.camera.ground,
     )
     if result and result.floor is not None and result.local_density is not None:
         people = np.column_stack([result.floor, result.local_density])
     origin = layout.ground.origin
-    return message(
+    return FloorPlan(
         camera_at=(layout.ground.pose.above + origin).tolist(),
-        marks=[list(mark) for mark in marks.metres] if marks else [],
+        marks=marks.metres if marks else [],
         zones={
             zone: [
                 (shapely.get_coordinates(ring) + origin).tolist()
@@ -79,4 +98,4 @@ def plan(worker: Worker, name: str) -> Message | None:
 
 
 def _newest(worker: Worker, name: str) -> tuple[Picture, FrameResult, Camera] | None:
-    return worker.pictures.live_view.newest.get(name) if worker.pictures.live_view else None
+    return worker.video.live_view.newest.get(name) if worker.video.live_view else None

@@ -1,19 +1,18 @@
-"""What a worker is told, and what it reports. All of it can cross a network."""
+"""What a worker is told, and what it reports. All of it can be sent to another machine."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
-from ehnet.weights import Weights
 from pipeline.capture.protocol import FramePosition, SourceDown, SourceEnded
 from pipeline.config.base import KeyPath
 from pipeline.config.camera import Camera
 from pipeline.config.services import Recordings
-from pipeline.messages.base import Message
+from pipeline.config.site import Site
+from pipeline.messages.count import PictureReading
 
 
 @dataclass(frozen=True)
 class CameraAssignment:
-    """A camera to start, and where the worker before left off."""
+    """A camera for a worker to start, and where the previous worker left off with it."""
 
     camera: Camera
     after: FramePosition | None = None
@@ -21,40 +20,42 @@ class CameraAssignment:
 
 
 @dataclass(frozen=True)
-class Model:
-    weights: Weights
-    device: str
-    cores: int
+class WorkerSettings:
+    """The settings of a site that a worker needs, apart from its cameras and its model."""
 
-
-@dataclass(frozen=True)
-class Settings:
     recordings: Recordings
     has_dashboard: bool
 
+    @classmethod
+    def of(cls, site: Site) -> "WorkerSettings":
+        return cls(site.recordings, site.web is not None)
 
-class FrameReport(NamedTuple):
-    """One analysed frame."""
 
-    index_: int
+@dataclass(frozen=True)
+class FrameReport:
+    """What a worker tells the coordinator about one analysed frame."""
+
+    index: int
     pts: float
     read_at: float
     valid_s: float
     size: tuple[int, int]
-    readings: Message | None
-    """What a count message says of the people, or None when the camera cannot see."""
+    reading: PictureReading | None
+    """None when the camera cannot see."""
     trouble: str | None = None
-    blamed: KeyPath | None = None
-    """The setting, below the camera's section, that causes the trouble."""
+    """What is wrong with the camera, in words for its status."""
+    wrong_setting: KeyPath | None = None
+    """The key, below the camera's section, that causes the trouble."""
 
 
-class ProgressReport(NamedTuple):
-    """Sent when any of it is news."""
+@dataclass(frozen=True)
+class ProgressReport:
+    """The rest of what a worker knows about a camera. It is sent only when it has changed."""
 
-    skipped: int
-    """Frames lost to overload since the last one."""
-    duration_s: float | None
-    overlay_fault: str | None
+    skipped: int = 0
+    """The frames lost to overload since the last such report."""
+    duration_s: float | None = None
+    overlay_fault: str | None = None
 
 
 Report = FrameReport | ProgressReport | SourceDown | SourceEnded

@@ -1,4 +1,4 @@
-"""The cameras and groups that are running, kept in step with the settings."""
+"""The cameras and groups that are running."""
 
 from pipeline.alerts.manager import AlertManager
 from pipeline.capture.process import capture_config
@@ -13,7 +13,11 @@ from pipeline.runtime.protocol import FrameReport, ProgressReport, Report
 
 
 class CameraRegistry:
-    """`cameras` and `groups` are replaced and never changed, so other threads may read them."""
+    """Keeps the running cameras and groups in step with the settings, and routes reports to them.
+
+    Other threads may read `cameras` and `groups`, which are replaced whole and never changed in
+    place.
+    """
 
     def __init__(self, alert_manager: AlertManager, outputs: Outputs) -> None:
         self.cameras: dict[str, CameraState] = {}
@@ -22,15 +26,16 @@ class CameraRegistry:
         self._alert_manager, self._outputs = alert_manager, outputs
 
     def apply(self, site: Site, pool: WorkerPool) -> None:
+        """Starts, updates and stops cameras to match `site`, and ends alerts that have no rule."""
         kept = {}
-        for name, run in self.cameras.items():
-            if name in site.cameras and _can_go_on(run.camera, site.cameras[name]):
-                kept[name] = run
-                run.adapt(site.cameras[name], site.origin)
-                pool.adapt(name, run.camera)
+        for name, state in self.cameras.items():
+            if name in site.cameras and _can_go_on(state.camera, site.cameras[name]):
+                kept[name] = state
+                state.update(site.cameras[name], site.origin)
+                pool.update_camera(name, state.camera)
             else:
-                pool.stop(name)
-                self._end(run)
+                pool.stop_camera(name)
+                self._end(state)
         self.cameras = {
             name: kept.get(name)
             or CameraState(name, camera, self._alert_manager, self._outputs, site.origin)
@@ -41,33 +46,31 @@ class CameraRegistry:
         for group in self.groups.values():
             for name in group.total.zones:
                 self._groups_of[name].append(group)
-        watched = {alert_key for run in self.cameras.values() for alert_key in run.alert_keys}
-        watched |= {w.alert_key for group in self.groups.values() for w in group.total.evaluators}
-        self._alert_manager.end(
-            alert_key for alert_key in self._alert_manager.open if alert_key not in watched
-        )
-        pool.start([run for name, run in self.cameras.items() if name not in kept])
+        watched = {key for state in self.cameras.values() for key in state.alert_keys}
+        watched |= {e.alert_key for group in self.groups.values() for e in group.total.evaluators}
+        self._alert_manager.end(key for key in self._alert_manager.open if key not in watched)
+        pool.start_cameras([state for name, state in self.cameras.items() if name not in kept])
 
-    def deliver(self, name: str, report: Report) -> None:
-        run, groups = self.cameras[name], self._groups_of[name]
+    def handle_report(self, name: str, report: Report) -> None:
+        camera, groups = self.cameras[name], self._groups_of[name]
         if isinstance(report, FrameReport):
-            run.on_seen(report)
+            camera.on_frame(report)
             for group in groups:
-                group.on_seen(name, report)
+                group.on_frame(name, report)
         elif isinstance(report, ProgressReport):
-            run.on_progress(report)
+            camera.on_progress(report)
         elif isinstance(report, SourceDown):
-            run.on_down(report)
+            camera.on_source_down(report)
             for group in groups:
-                group.on_down(name)
+                group.on_source_down(name)
         else:
             for group in groups:
-                group.on_ended(name)
-            run.on_ended(report)
+                group.on_source_ended(name)
+            camera.on_source_ended(report)
 
     def close(self) -> None:
-        for run in self.cameras.values():
-            self._end(run)
+        for state in self.cameras.values():
+            self._end(state)
 
     def _group(self, name: str, site: Site) -> GroupState:
         group, old = site.groups[name], self.groups.get(name)
@@ -76,11 +79,11 @@ class CameraRegistry:
             return old
         return GroupState(name, group, self._alert_manager, self._outputs, live=live)
 
-    def _end(self, run: CameraState) -> None:
-        if not run.is_over:
-            self.deliver(run.name, SourceEnded())
+    def _end(self, state: CameraState) -> None:
+        if not state.is_over:
+            self.handle_report(state.name, SourceEnded())
 
 
 def _can_go_on(old: Camera, new: Camera) -> bool:
-    """A file that is to be read differently starts again."""
+    """A file that is to be read differently has to start again."""
     return (old.source.live and new.source.live) or capture_config(old) == capture_config(new)

@@ -1,138 +1,134 @@
-"""The loop that takes a share of the cameras from frames to reports."""
+"""The loop that takes cameras from frames to reports."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Iterator
 from multiprocessing.connection import wait
 
-from ehnet.counter import Counter, Heads
-from ehnet.engines import open_engine
+from ehnet.counter import Heads
 from pipeline.alerts.manager import AlertManager
 from pipeline.analysis.view import View, take_view
 from pipeline.capture.frame import Frame
 from pipeline.capture.process import CaptureEvent
 from pipeline.capture.protocol import SourceDown
 from pipeline.concurrency.call_queue import CallQueue
+from pipeline.concurrency.output_thread import raise_any_crash
 from pipeline.config.camera import Camera
+from pipeline.inference.model import ModelSpec
 from pipeline.inference.scheduler import Scheduler
 from pipeline.runtime.camera_pipeline import CameraPipeline
-from pipeline.runtime.protocol import CameraAssignment, Model, Report, Settings
+from pipeline.runtime.protocol import CameraAssignment, Report, WorkerSettings
 from pipeline.video.outputs import VideoOutputs
 
 TICK_S = 0.1
 
-Look = tuple[Heads, View]
+Inference = tuple[Heads, View]
 """What the inference threads make of a frame."""
 
 
 class Worker:
-    """One thread calls it. Others may read `lookouts`, which is replaced and never changed."""
+    """Runs some cameras' frames through the model and the analysis, and reports on each frame.
+
+    Only one thread calls it. Other threads may read `pipelines`, which is replaced whole and never
+    changed in place.
+    """
 
     def __init__(
-        self,
-        settings: Settings,
-        alert_manager: AlertManager,
-        calls: CallQueue,
-        report: Callable[[str, Report], None],
+        self, settings: WorkerSettings, alert_manager: AlertManager, calls: CallQueue
     ) -> None:
-        self._alert_manager, self._calls, self._report = alert_manager, calls, report
+        self._alert_manager, self._calls = alert_manager, calls
         self.pipelines: dict[str, CameraPipeline] = {}
-        self.pictures = VideoOutputs(
-            settings.recordings, calls.wake, live_view=settings.has_dashboard
-        )
-        self._scheduler = Scheduler(self._look, 1, calls.wake)
+        self.video = VideoOutputs(settings.recordings, calls.wake, live_view=settings.has_dashboard)
+        self._scheduler = Scheduler(self._infer, 1, calls.wake)
         self._ticked_at = time.monotonic()
 
-    def load(self, model: Model) -> str:
-        """Returns what it will count on."""
-        engine = open_engine(model.weights, model.device, parallel=True, cores=model.cores)
-        self._counter, self._cores = Counter(engine), model.cores
-        self._scheduler.concurrency = self._counter.concurrency
-        return self._counter.engine.description
+    def load_model(self, spec: ModelSpec) -> str:
+        """Returns a description of what it will count on."""
+        self._model, self._cores = spec.open(), spec.cores
+        self._scheduler.concurrency = self._model.concurrency
+        return self._model.description
 
-    def configure(self, settings: Settings) -> None:
-        self.pictures.set_limits(settings.recordings)
+    def configure(self, settings: WorkerSettings) -> None:
+        self.video.set_limits(settings.recordings)
 
-    def start(self, assignments: dict[str, CameraAssignment]) -> None:
+    def start_cameras(self, assignments: dict[str, CameraAssignment]) -> None:
         cores = self._cores // (len(self.pipelines) + len(assignments))
         for name, assignment in assignments.items():
-            self.pipelines = self.pipelines | {
-                name: CameraPipeline(name, assignment, self._alert_manager, cores)
-            }
-            self.pictures.start(name, assignment.camera, is_resumed=assignment.after is not None)
+            started = CameraPipeline(name, assignment, self._alert_manager, cores)
+            self.pipelines = self.pipelines | {name: started}
+            self.video.start(name, assignment.camera, is_resumed=assignment.after is not None)
 
-    def adapt(self, name: str, camera: Camera) -> None:
-        self.pictures.adapt(name, self.pipelines[name].camera, camera)
-        self.pipelines[name].adapt(camera)
+    def update_camera(self, name: str, camera: Camera) -> None:
+        self.video.update(name, self.pipelines[name].camera, camera)
+        self.pipelines[name].update(camera)
 
-    def stop(self, name: str) -> None:
-        self.pipelines[name].feed.close()
+    def stop_camera(self, name: str) -> None:
+        self.pipelines[name].capture.close()
         self.pipelines = {other: kept for other, kept in self.pipelines.items() if other != name}
         self._scheduler.forget(name)
-        self.pictures.forget(name)
+        self.video.forget(name)
 
-    def step(self, *, is_backed_up: bool = False) -> None:
-        """Waits for at most a tick. While the reports are backed up, it makes no more."""
-        feeds = {o.feed.connection: o for o in self.pipelines.values() if o.feed.connection}
-        for ready in wait([self._calls.bell, *feeds], TICK_S):
-            if ready in feeds:
-                self._receive(feeds[ready])
-        self._calls.serve()
+    def step(self, *, is_backed_up: bool = False) -> Iterator[tuple[str, Report]]:
+        """Waits for at most a tick, and yields each report that is ready with its camera's name.
+
+        While `is_backed_up`, the caller cannot take more, so counted frames are left waiting.
+        """
+        readers = {p.capture.connection: p for p in self.pipelines.values() if p.capture.connection}
+        for ready in wait([self._calls.wakeup, *readers], TICK_S):
+            if ready in readers:
+                self._receive(readers[ready])
+        self._calls.run_pending()
         self._scheduler.dispatch()
         if not is_backed_up:
-            for name, delivery, look in self._scheduler.finished(self.pictures.is_holding):
-                self._deliver(self.pipelines[name], delivery, look)
+            for name, event, inference in self._scheduler.finished(self.video.is_holding):
+                yield from self._analyse(self.pipelines[name], event, inference)
                 self._scheduler.dispatch()
         if time.monotonic() - self._ticked_at >= TICK_S:
             self._tick()
+            yield from self._progress_reports()
 
-    def close(self) -> None:
-        """Its last pictures can still be asked for."""
-        for camera_pipeline in self.pipelines.values():
-            camera_pipeline.feed.close()
-        self.pictures.close()
+    def close(self) -> list[tuple[str, Report]]:
+        """Returns the last reports. Previews of the last pictures can still be asked for."""
+        for camera in self.pipelines.values():
+            camera.capture.close()
+        self.video.close()
         self._scheduler.close()
-        for camera_pipeline in self.pipelines.values():
-            self._report_progress(camera_pipeline)
+        return list(self._progress_reports())
 
-    def _receive(self, camera_pipeline: CameraPipeline) -> None:
-        for delivery in camera_pipeline.feed.receive():
-            self._scheduler.add(
-                camera_pipeline.name, delivery, live=camera_pipeline.camera.source.live
-            )
+    def _receive(self, camera: CameraPipeline) -> None:
+        for event in camera.capture.receive():
+            self._scheduler.add(camera.name, event, live=camera.camera.source.live)
 
-    def _look(self, frame: Frame) -> Look:
-        return self._counter(frame.picture), take_view(frame.picture)
+    def _infer(self, frame: Frame) -> Inference:
+        """Runs on the scheduler's threads."""
+        return self._model.find_heads(frame.picture), take_view(frame.picture)
 
-    def _deliver(
-        self, camera_pipeline: CameraPipeline, delivery: CaptureEvent, look: Look | None
-    ) -> None:
-        if isinstance(delivery, Frame):
-            assert look is not None
-            result, seen = camera_pipeline.see(delivery, *look)
-            self._report(camera_pipeline.name, seen)
-            self.pictures.show(delivery.picture, result, camera_pipeline.camera)
-            delivery.release()
+    def _analyse(
+        self, camera: CameraPipeline, event: CaptureEvent, inference: Inference | None
+    ) -> Iterator[tuple[str, Report]]:
+        if isinstance(event, Frame):
+            assert inference is not None
+            result, report = camera.analyse(event, *inference)
+            # The count goes out first, since the picture has to be copied for showing.
+            yield camera.name, report
+            self.video.show(event.picture, result, camera.camera)
+            event.release()
             return
-        if isinstance(delivery, SourceDown):
-            camera_pipeline.lose_sight()
+        if isinstance(event, SourceDown):
+            camera.on_source_down()
         else:
-            self.pictures.end(camera_pipeline.name)
-        self._report(camera_pipeline.name, delivery)
+            self.video.end(camera.name)
+        yield camera.name, event
 
     def _tick(self) -> None:
         self._ticked_at = now = time.monotonic()
-        for camera_pipeline in self.pipelines.values():
-            if camera_pipeline.feed.needs_attention(now):
-                self._receive(camera_pipeline)
-            self._report_progress(camera_pipeline)
+        for camera in self.pipelines.values():
+            if camera.capture.needs_attention(now):
+                self._receive(camera)
         self._scheduler.check_progress(now)
-        for sink in self.pictures.sinks:
-            if sink.crash:
-                raise sink.crash
+        raise_any_crash(self.video.threads)
 
-    def _report_progress(self, camera_pipeline: CameraPipeline) -> None:
-        name = camera_pipeline.name
-        if news := camera_pipeline.progress(
-            self._scheduler.take_skipped(name), self.pictures.fault(name)
-        ):
-            self._report(name, news)
+    def _progress_reports(self) -> Iterator[tuple[str, Report]]:
+        for name, camera in self.pipelines.items():
+            skipped = self._scheduler.take_skipped(name)
+            if progress := camera.take_progress(skipped, self.video.fault(name)):
+                yield name, progress

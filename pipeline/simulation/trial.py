@@ -7,12 +7,13 @@ import numpy as np
 
 from ehnet.counter import Heads
 from ehnet.images import Picture
-from pipeline.alerts.manager import AlertManager, Event
+from pipeline.alerts.manager import AlertManager
 from pipeline.analysis.analyzer import CameraAnalyzer
 from pipeline.analysis.result import FrameResult
 from pipeline.analysis.view import View, take_view
 from pipeline.capture.frame import Frame
 from pipeline.config.loading import build_site
+from pipeline.messages.alert import AlertEvent
 
 NEVER_OPENED = "rtsp://127.0.0.1/trial"
 
@@ -23,10 +24,12 @@ def exact_heads(points: np.ndarray, spacing_px: float = 40) -> Heads:
 
 
 class Trial:
+    """One camera's analyzer with no capture and no outputs. Alert events collect in `events`."""
+
     def __init__(self, **settings: Any) -> None:
         """`settings` are a camera's keys in cameras.yaml."""
         site = build_site({"cameras": {"trial": {"source": NEVER_OPENED, **settings}}}, Path())
-        self.events: list[Event] = []
+        self.events: list[AlertEvent] = []
         self.alert_manager = AlertManager(self.events.append)
         self.analyzer = CameraAnalyzer("trial", site.cameras["trial"], self.alert_manager)
 

@@ -1,56 +1,49 @@
-"""Sends alert events to one Apprise URL, in order, until each has got through."""
+"""Notifications: webhooks, e-mail, chat and whatever else Apprise can reach."""
 
 import time
-from collections import deque
 
-from pipeline.concurrency.output_thread import OutputThread
-from pipeline.config.rules import SEVERITIES
 from pipeline.config.services import Notify
-from pipeline.messages.base import Message, describe_alert, encode
-from pipeline.storage.alert_log import AlertLog, Entry
+from pipeline.messages.alert import SEVERITIES, AlertEvent
+from pipeline.sinks.durable import DurableSink
+from pipeline.storage.alert_log import AlertLog
 
 MAX_RETRY_S = 30
 KINDS = {"info": "info", "warning": "warning", "critical": "failure"}
 
 
-class NotificationSink(OutputThread[Entry]):
+class NotificationSink(DurableSink[None]):
+    """Sends alert events to one Apprise URL in order, and retries each until it gets through."""
+
     def __init__(self, name: str, settings: Notify, alert_log: AlertLog) -> None:
-        super().__init__(f"the notification '{name}'", None)
-        self.target, self.settings, self._log = f"notify:{name}", settings, alert_log
-        self.queue = deque(alert_log.undelivered(self.target))
+        super().__init__(f"the notification '{name}'", None, f"notify:{name}", alert_log)
+        self.settings = settings
         self._retry_at, self._retry_s = 0.0, 1.0
         self.start()
 
-    def wants(self, event: Message) -> bool:
-        return SEVERITIES.index(event["severity"]) >= SEVERITIES.index(self.settings.min_severity)
+    def wants(self, event: AlertEvent) -> bool:
+        return SEVERITIES.index(event.severity) >= SEVERITIES.index(self.settings.min_severity)
 
     def work(self) -> bool:
-        if not self.queue or (time.monotonic() < self._retry_at and not self.is_closing):
+        if not self.unsent_alerts or (time.monotonic() < self._retry_at and not self.is_stopping):
             return False
-        while self.queue:
-            self.queue[0].written.wait(1)
-            if not self._send(self.queue[0].event):
-                self._retry_at = time.monotonic() + self._retry_s
-                self._retry_s = min(2 * self._retry_s, MAX_RETRY_S)
-                raise ConnectionError("sending failed, and will be tried again")
-            self._log.mark_delivered(self.queue.popleft().event, self.target)
+        self.send_unsent_alerts()
         self._retry_s = 1
         return True
 
-    def _send(self, event: Message) -> bool:
+    def send_alert(self, event: AlertEvent) -> None:
         import apprise
 
-        title = f"{event['severity'].upper()} {event['event']}: {describe_alert(event)}"
-        text = "\n".join(filter(None, [title, event.get("note"), event["at"], f"id {event['id']}"]))
-        # With no logo, the message makes no reader fetch anything from a third party.
+        title = f"{event.severity.upper()} {event.event}: {event.describe()}"
+        text = "\n".join(filter(None, [title, event.note, event.at, f"id {event.id}"]))
+        # Apprise's logo would make the reader's mail or chat program fetch it from a third party.
         asset = apprise.AppriseAsset(app_id="crowdwatch", image_url_mask="", image_url_logo="")
-        return bool(
-            apprise.Apprise(self.settings.url, asset).notify(
-                encode(event) if self.settings.format == "json" else text,
-                title,
-                apprise.NotifyType(
-                    "success" if event["event"] == "cleared" else KINDS[event["severity"]]
-                ),
-                apprise.NotifyFormat.TEXT,
-            )
+        is_sent = apprise.Apprise(self.settings.url, asset).notify(
+            event.to_json() if self.settings.format == "json" else text,
+            title,
+            apprise.NotifyType("success" if event.event == "cleared" else KINDS[event.severity]),
+            apprise.NotifyFormat.TEXT,
         )
+        if not is_sent:
+            self._retry_at = time.monotonic() + self._retry_s
+            self._retry_s = min(2 * self._retry_s, MAX_RETRY_S)
+            raise ConnectionError("sending failed, and will be tried again")

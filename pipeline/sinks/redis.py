@@ -1,21 +1,25 @@
-"""Publishes to Redis: alerts exactly once and in order, counts only while they are news."""
+"""Publishing to Redis. docs/redis.md lists the names."""
 
 import time
 import uuid
-from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from pipeline.concurrency.output_thread import OutputThread
 from pipeline.config.source import redact
-from pipeline.messages.base import ALERTS, PREFIX, Message, encode, latency_ms
-from pipeline.storage.alert_log import AlertLog, Entry
+from pipeline.messages.alert import AlertEvent
+from pipeline.messages.base import Message
+from pipeline.messages.count import CountMessage
+from pipeline.messages.group import GroupMessage
+from pipeline.messages.status import StatusMessage
+from pipeline.sinks.durable import DurableSink
+from pipeline.storage.alert_log import AlertLog
 
-TARGET = "redis"
+PREFIX = "crowdwatch"
+ALERTS = f"{PREFIX}:alerts"
 TIMEOUT_S = 2
 FRESH_S = 2
 KEY_LIFE_S = 10
@@ -24,7 +28,7 @@ STREAM_LENGTH = 100_000
 
 
 def connect(url: str, timeout_s: float = TIMEOUT_S) -> redis.Redis:
-    """A client that fails at once, in place of retrying for seconds."""
+    """Returns a client that fails at once, where redis-py's default would retry for seconds."""
     return redis.Redis.from_url(
         url,
         socket_timeout=timeout_s,
@@ -40,75 +44,74 @@ def acknowledgement_key(alert_id: str) -> str:
 
 @dataclass(frozen=True)
 class _Update:
+    """A message to store under `key` and to publish on `channel`."""
+
     key: str
-    payload: Message | None
+    message: Message | None
     """None deletes the key."""
     channel: str = ""
-    queued_at: float = 0
     life_s: float = KEY_LIFE_S
-    read_at: float | None = None
-    news: object = None
-    """If set, the channel hears only of updates in which this has changed."""
+    state: object = None
+    """If this is set, the message is published only when it differs from the last one's."""
+    queued_at: float = field(default_factory=time.monotonic)
 
 
-class RedisSink(OutputThread[_Update]):
+class RedisSink(DurableSink[_Update]):
+    """Sends each alert event to Redis once and in order, and other messages while they are fresh.
+
+    It also looks there for acknowledgements, and calls `on_acknowledge` with the id and the note.
+    """
+
     survives = (redis.RedisError, OSError)
 
     def __init__(self, url: str, alert_log: AlertLog, on_acknowledge: Callable[[str, str], None]):
-        super().__init__(f"Redis at {redact(url)}", 20_000)
-        self._client, self._log, self._on_acknowledge = connect(url), alert_log, on_acknowledge
-        self.alerts: deque[Entry] = deque(alert_log.undelivered(TARGET))
-        self.unacknowledged: list[str] = []
-        self._announced: dict[str, object] = {}
+        super().__init__(f"Redis at {redact(url)}", 20_000, "redis", alert_log)
+        self._client, self._on_acknowledge = connect(url), on_acknowledge
+        self._unacknowledged = [e.id for e in alert_log.left_open if e.event == "raised"]
+        self._published_states: dict[str, object] = {}
         self._lease = f"{PREFIX}:lease:{uuid.uuid4().hex}"
         self._polled_at = 0.0
         self.start()
 
-    def count(self, payload: Message, read_at: float, valid_s: float) -> None:
-        key, channel = (f"{PREFIX}:{kind}:{payload['camera']}" for kind in ("latest", "counts"))
-        life_s = max(KEY_LIFE_S, valid_s)
-        self.put(_Update(key, payload, channel, time.monotonic(), life_s, read_at))
+    def on_count(self, message: CountMessage) -> None:
+        key, channel = (f"{PREFIX}:{kind}:{message.camera}" for kind in ("latest", "counts"))
+        self.put(_Update(key, message, channel, max(KEY_LIFE_S, message.valid_s)))
 
-    def withdraw_count(self, camera: str) -> None:
-        self.put(_Update(f"{PREFIX}:latest:{camera}", None, queued_at=time.monotonic()))
+    def on_count_lost(self, camera: str) -> None:
+        self.put(_Update(f"{PREFIX}:latest:{camera}", None))
 
-    def status(self, payload: Message) -> None:
-        key = f"{PREFIX}:status:{payload['camera']}"
-        news = [value for name, value in payload.items() if name not in ("at", "fps")]
-        self.put(_Update(key, payload, key, time.monotonic(), news=news))
+    def on_status(self, message: StatusMessage) -> None:
+        key = f"{PREFIX}:status:{message.camera}"
+        self.put(_Update(key, message, key, state=replace(message, at="", fps=0)))
 
-    def group(self, payload: Message) -> None:
-        key = f"{PREFIX}:groups:{payload['group']}"
-        self.put(_Update(key, payload, key, time.monotonic()))
+    def on_group(self, message: GroupMessage) -> None:
+        key = f"{PREFIX}:groups:{message.group}"
+        self.put(_Update(key, message, key))
 
-    def alert(self, entry: Entry) -> None:
-        self.alerts.append(entry)
-        self._wake.set()
+    def on_alert(self, event: AlertEvent) -> None:
+        # The list is replaced and never changed, because the sink's thread reads it.
+        others = [alert_id for alert_id in self._unacknowledged if alert_id != event.id]
+        self._unacknowledged = [*others, event.id] if event.event == "raised" else others
+        super().on_alert(event)
 
     def work(self) -> bool:
         updates = self.take()
         try:
-            while self.alerts:
-                self._send_alert(self.alerts[0])
-                self._log.mark_delivered(self.alerts.popleft().event, TARGET)
+            self.send_unsent_alerts()
             if updates:
                 self._send_updates(updates)
             self._poll_acknowledgements()
         except self.survives:
-            self._announced.clear()
+            self._published_states.clear()
             raise
         return bool(updates)
 
     def finish(self) -> None:
         self._client.close()
 
-    def _send_alert(self, entry: Entry) -> None:
-        """The mark and the event go in together, so a send whose reply was lost is not repeated."""
-        entry.written.wait(1)
-        mark, text = (
-            f"{PREFIX}:sent:{entry.event['id']}:{entry.event['event']}",
-            encode(entry.event),
-        )
+    def send_alert(self, event: AlertEvent) -> None:
+        """Sets a mark along with the event, so that a send whose reply was lost is not repeated."""
+        mark, text = f"{PREFIX}:sent:{event.id}:{event.event}", event.to_json()
         with self._client.pipeline() as transaction:
             transaction.watch(mark)
             if not transaction.exists(mark):
@@ -119,29 +122,37 @@ class RedisSink(OutputThread[_Update]):
                 transaction.execute()
 
     def _send_updates(self, updates: list[_Update]) -> None:
-        # A stalled server runs what it was sent whenever it wakes. By then the lease has expired,
-        # which makes it drop the transaction.
+        # A stalled server would publish old counts when it wakes. The transaction watches a key
+        # that has expired by then, so the server drops it instead.
         self._client.set(self._lease, 1, ex=FRESH_S)
         with self._client.pipeline() as transaction:
             transaction.watch(self._lease)
             transaction.multi()
             for update in updates:
-                if update.payload is None:
+                waited_s = time.monotonic() - update.queued_at
+                if update.message is None:
                     transaction.delete(update.key)
-                elif time.monotonic() - update.queued_at < FRESH_S:
-                    late = {"latency_ms": latency_ms(update.read_at)} if update.read_at else {}
-                    text = encode(update.payload | late)
+                elif waited_s < FRESH_S:
+                    text = _encode(update.message, waited_s)
                     transaction.set(update.key, text, px=round(1000 * update.life_s))
-                    if update.news is None or self._announced.get(update.key) != update.news:
-                        self._announced[update.key] = update.news
+                    state = update.state
+                    if state is None or self._published_states.get(update.key) != state:
+                        self._published_states[update.key] = state
                         transaction.publish(update.channel, text)
             transaction.execute()
 
     def _poll_acknowledgements(self) -> None:
-        ids = self.unacknowledged
+        ids = self._unacknowledged
         if ids and time.monotonic() - self._polled_at > 0.5:
             self._polled_at = time.monotonic()
             notes = self._client.mget([acknowledgement_key(alert_id) for alert_id in ids])
             for alert_id, note in zip(ids, notes, strict=True):
                 if note is not None:
                     self._on_acknowledge(alert_id, str(note))
+
+
+def _encode(message: Message, waited_s: float) -> str:
+    """A count's latency runs until it is published, so its wait in the queue is added."""
+    if isinstance(message, CountMessage):
+        message = replace(message, latency_ms=round(message.latency_ms + 1000 * waited_s, 1))
+    return message.to_json()

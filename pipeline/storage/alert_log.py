@@ -1,14 +1,12 @@
-"""Every alert event on disk, with a note of who has not yet been told of it."""
+"""The file alerts.sqlite: every alert event, and the targets that it has yet to reach."""
 
-import json
 import logging
 import sqlite3
 import threading
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from pipeline.concurrency.output_thread import OutputThread
-from pipeline.messages.base import Message, encode
+from pipeline.messages.alert import AlertEvent
 from pipeline.storage.database import STORAGE_ERRORS, open_for_writing, query
 
 log = logging.getLogger(__name__)
@@ -32,14 +30,9 @@ DELETE FROM events WHERE id IN ({CLOSED} AND number <= (SELECT max(number) FROM 
 Statement = tuple[str, tuple[object, ...]]
 
 
-@dataclass(frozen=True)
-class Entry:
-    event: Message
-    written: threading.Event = field(default_factory=threading.Event)
-    """Set once writing has been tried. A full disk must not keep an alert from going out."""
+class AlertLog(OutputThread[tuple[list[Statement], AlertEvent | None]]):
+    """Writes alert events to disk, and reads back what an earlier run left open or unsent."""
 
-
-class AlertLog(OutputThread[tuple[list[Statement], Entry | None]]):
     survives = STORAGE_ERRORS
 
     def __init__(self, state_dir: Path) -> None:
@@ -47,36 +40,41 @@ class AlertLog(OutputThread[tuple[list[Statement], Entry | None]]):
         super().__init__(f"the alert log {self.path}", None)
         self._connection: sqlite3.Connection | None = None
         self._unwritten: list[Statement] = []
+        self._queued: dict[AlertEvent, threading.Event] = {}
+        """Each is set once the thread has tried to write that event."""
         last_events = f"SELECT max(number) FROM events WHERE id NOT IN ({CLOSED}) GROUP BY id"
         self.left_open = self._read(f"SELECT json FROM events WHERE number IN ({last_events})")
+        """The last event of each alert that was open when the log was opened."""
         self.start()
 
-    def record(self, event: Message, targets: list[str]) -> Entry:
-        key, entry = (event["id"], event["event"]), Entry(event)
-        row = (*key, event["at"], encode(event))
+    def record(self, event: AlertEvent, targets: list[str]) -> None:
+        """Stores the event, as not yet delivered to each of `targets`."""
+        key = (event.id, event.event)
+        row = (*key, event.at, event.to_json())
         statements: list[Statement] = [
             ("INSERT OR IGNORE INTO events VALUES (NULL, ?, ?, ?, ?)", row),
             *(("INSERT OR IGNORE INTO undelivered VALUES (?, ?, ?)", (*key, t)) for t in targets),
             (PRUNE, (KEPT_EVENTS,)),
         ]
-        self.put((statements, entry))
-        return entry
+        self._queued[event] = threading.Event()
+        self.put((statements, event))
 
-    def mark_delivered(self, event: Message, target: str) -> None:
+    def wait_until_written(self, event: AlertEvent) -> None:
+        """Gives up after a second or a failed write, since a bad disk must not hold alerts back."""
+        if tried := self._queued.get(event):
+            tried.wait(1)
+
+    def mark_delivered(self, event: AlertEvent, target: str) -> None:
         statement = "DELETE FROM undelivered WHERE id = ? AND event = ? AND target = ?"
-        self.put(([(statement, (event["id"], event["event"], target))], None))
+        self.put(([(statement, (event.id, event.event, target))], None))
 
-    def undelivered(self, target: str) -> list[Entry]:
-        """What an earlier run did not get to `target`, oldest first."""
+    def undelivered(self, target: str) -> list[AlertEvent]:
+        """Returns the events that an earlier run did not get to `target`, oldest first."""
         joined = "events JOIN undelivered USING (id, event)"
-        events = self._read(f"SELECT json FROM {joined} WHERE target = ? ORDER BY number", target)
-        entries = [Entry(event) for event in events]
-        for entry in entries:
-            entry.written.set()
-        return entries
+        return self._read(f"SELECT json FROM {joined} WHERE target = ? ORDER BY number", target)
 
-    def newest(self, alerts: int) -> list[Message]:
-        """All events of that many alerts, oldest first."""
+    def newest(self, alerts: int) -> list[AlertEvent]:
+        """Returns all events of that many of the newest alerts, oldest first."""
         ids = "SELECT id FROM events WHERE event = 'raised' ORDER BY number DESC LIMIT ?"
         return self._read(f"SELECT json FROM events WHERE id IN ({ids}) ORDER BY number", alerts)
 
@@ -93,9 +91,9 @@ class AlertLog(OutputThread[tuple[list[Statement], Entry | None]]):
             self.finish()
             raise
         finally:
-            for _, entry in items:
-                if entry:
-                    entry.written.set()
+            for _, event in items:
+                if event and (tried := self._queued.pop(event, None)):
+                    tried.set()
         return True
 
     def finish(self) -> None:
@@ -103,16 +101,20 @@ class AlertLog(OutputThread[tuple[list[Statement], Entry | None]]):
             self._connection.close()
         self._connection = None
 
-    def _read(self, statement: str, *parameters: object) -> list[Message]:
+    def _read(self, statement: str, *parameters: object) -> list[AlertEvent]:
         try:
-            return [json.loads(text) for (text,) in query(self.path, statement, parameters)]
+            return _events(self.path, statement, parameters)
         except STORAGE_ERRORS as error:
             log.error("cannot read %s: %s", self.name, error)
             return []
 
 
-def events_between(state_dir: Path, start: str, end: str) -> list[Message]:
-    """All events of the alerts that were open at some time between two timestamps."""
+def events_between(state_dir: Path, start: str, end: str) -> list[AlertEvent]:
+    """Returns all events of the alerts that were open at some time between two timestamps."""
     overlapping = f"SELECT id FROM events WHERE at <= ? AND id NOT IN ({CLOSED} AND at < ?)"
     statement = f"SELECT json FROM events WHERE id IN ({overlapping}) ORDER BY number"
-    return [json.loads(text) for (text,) in query(state_dir / FILE, statement, (end, start))]
+    return _events(state_dir / FILE, statement, (end, start))
+
+
+def _events(path: Path, statement: str, parameters: tuple[object, ...]) -> list[AlertEvent]:
+    return [AlertEvent.from_json(text) for (text,) in query(path, statement, parameters)]

@@ -5,7 +5,6 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from pipeline.analysis.zone_stats import Reading
 from pipeline.concurrency.output_thread import OutputThread
 from pipeline.storage.database import STORAGE_ERRORS, open_for_writing, query
 
@@ -56,11 +55,19 @@ class Row(NamedTuple):
     peak_density: float | None = None
 
 
-Sample = tuple[Series, float, Reading]
-"""With the wall-clock time of the reading."""
+class Sample(NamedTuple):
+    """One frame's reading of a series, at a Unix time."""
+
+    series: Series
+    at: float
+    people: int
+    density: float | None = None
+    peak_density: float | None = None
 
 
 class HistoryWriter(OutputThread[Sample]):
+    """Adds samples to history.sqlite once a second, and deletes the oldest."""
+
     survives = STORAGE_ERRORS
 
     def __init__(self, state_dir: Path, days: float) -> None:
@@ -73,10 +80,11 @@ class HistoryWriter(OutputThread[Sample]):
         self.start()
 
     def put(self, item: Sample) -> None:
+        """Does not wake the thread, which writes only once a second."""
         self.queue.append(item)
 
     def work(self) -> bool:
-        if time.monotonic() - self._written_at < WRITE_EVERY_S and not self.is_closing:
+        if time.monotonic() - self._written_at < WRITE_EVERY_S and not self.is_stopping:
             return False
         self._written_at = time.monotonic()
         items = self.take()
@@ -98,16 +106,13 @@ class HistoryWriter(OutputThread[Sample]):
         self._connection, self._numbers = None, {}
 
     def _write(self, connection: sqlite3.Connection, items: list[Sample]) -> None:
-        for series in {item[0] for item in items} - self._numbers.keys():
+        for series in {item.series for item in items} - self._numbers.keys():
             connection.execute("INSERT OR IGNORE INTO series VALUES (NULL, ?, ?, ?)", series)
             find = "SELECT number FROM series WHERE camera = ? AND zone = ? AND grp = ?"
             self._numbers[series] = connection.execute(find, series).fetchone()[0]
         rows = (
-            (
-                *(self._numbers[series], int(at), 1, reading["count"], reading["count"]),
-                *(reading.get("density"), reading.get("peak_density")),
-            )
-            for series, at, reading in items
+            (self._numbers[series], int(at), 1, people, people, density, peak_density)
+            for series, at, people, density, peak_density in items
         )
         connection.executemany(ADD, rows)
 

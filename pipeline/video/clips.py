@@ -1,29 +1,35 @@
 """A snapshot and a clip for each alert."""
 
-import os
 import time
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ehnet.files import replacing, write_atomically
+from ehnet.images import Picture
 from pipeline.concurrency.output_thread import OutputThread
 from pipeline.config.services import Recordings
 from pipeline.video.drawing import draw_overlay
-from pipeline.video.live_view import Snapshot, to_jpeg
 from pipeline.video.retention import prune
+from pipeline.video.snapshot import Snapshot, to_jpeg
 from pipeline.video.writer import VIDEO_ERRORS, VideoWriter
 
 BEFORE_S, AFTER_S = 10, 5
 PRUNE_EVERY_S = 60
+FILE_NAMES = r"\.?[0-9a-f]{32}(\.partial)?(\.mp4|\.jpg|\.partial)"
+"""Also matches what a crash left half written."""
 ENCODING_S = 2
-"""When many alerts come at once, shots are fetched between the clips, before they expire."""
+"""After this long spent encoding, snapshots for other alerts are fetched before they expire."""
 
 FindSnapshots = Callable[[str, float, float], list[Snapshot]]
-"""A camera's shots after one `pts`, up to another."""
+"""Returns a camera's snapshots after one `pts`, up to another."""
 
 
 @dataclass
 class ClipRequest:
+    """An alert that is waiting for its clip, and the snapshots collected for it so far."""
+
     alert_id: str
     camera: str
     at: float
@@ -33,8 +39,10 @@ class ClipRequest:
 
 
 class ClipRecorder(OutputThread[ClipRequest]):
+    """Saves a picture of the moment at which each alert was raised, and a clip round it."""
+
     survives = VIDEO_ERRORS
-    background = True
+    low_priority = True
 
     def __init__(self, state_dir: Path, find_snapshots: FindSnapshots, limits: Recordings) -> None:
         self.folder, self.limits, self._find_snapshots = state_dir / "clips", limits, find_snapshots
@@ -45,48 +53,42 @@ class ClipRecorder(OutputThread[ClipRequest]):
     def work(self) -> bool:
         wrote, started = False, time.monotonic()
         for _ in range(len(self.queue)):
-            wanted = self.queue.popleft()
-            snapshots = wanted.snapshots
-            after = snapshots[-1].result.pts if snapshots else wanted.at - BEFORE_S - 0.2
-            snapshots += self._find_snapshots(wanted.camera, after, wanted.at + AFTER_S)
-            is_over = self.is_closing or time.monotonic() - wanted.asked_at > AFTER_S + 0.5
-            must_wait = time.monotonic() - started > ENCODING_S and not self.is_closing
+            request = self.queue.popleft()
+            snapshots = request.snapshots
+            after = snapshots[-1].result.pts if snapshots else request.at - BEFORE_S - 0.2
+            snapshots += self._find_snapshots(request.camera, after, request.at + AFTER_S)
+            is_over = self.is_stopping or time.monotonic() - request.asked_at > AFTER_S + 0.5
+            must_wait = time.monotonic() - started > ENCODING_S and not self.is_stopping
             if must_wait or not is_over:
-                self.queue.append(wanted)
+                self.queue.append(request)
             if snapshots:
-                self._write_snapshot(wanted, snapshots, is_over)
+                self._write_snapshot(request, is_over)
                 if is_over and not must_wait:
-                    self._write_clip(wanted, snapshots)
+                    self._write_clip(request)
                     wrote = True
         if wrote or time.monotonic() - self._pruned_at > PRUNE_EVERY_S:
             self._pruned_at = time.monotonic()
-            prune(self.folder, r"[0-9a-f]{32}\.(mp4|jpg|partial)", self.limits)
+            prune(self.folder, FILE_NAMES, self.limits)
         return wrote
 
-    def _write_snapshot(
-        self, wanted: ClipRequest, snapshots: list[Snapshot], is_over: bool
-    ) -> None:
-        path = self.folder / f"{wanted.alert_id}.jpg"
-        snapshot = next(
-            (snapshot for snapshot in snapshots if snapshot.result.pts >= wanted.at), None
-        )
-        if (snapshot or is_over) and not path.exists():
-            snapshot = snapshot or snapshots[-1]
-            picture = snapshot.decode()
-            draw_overlay(picture, snapshot.result, snapshot.camera)
+    def _write_snapshot(self, request: ClipRequest, is_over: bool) -> None:
+        path = self.folder / f"{request.alert_id}.jpg"
+        at_alert = next((each for each in request.snapshots if each.result.pts >= request.at), None)
+        if (at_alert or is_over) and not path.exists():
             self.folder.mkdir(parents=True, exist_ok=True)
-            path.with_suffix(".partial").write_bytes(to_jpeg(picture))
-            os.replace(path.with_suffix(".partial"), path)
+            write_atomically(path, to_jpeg(_drawn(at_alert or request.snapshots[-1])))
 
-    def _write_clip(self, wanted: ClipRequest, snapshots: list[Snapshot]) -> None:
-        partial = self.folder / f"{wanted.alert_id}.partial"
-        height, width = snapshots[0].decode().shape[:2]
-        writer = VideoWriter(partial, (width, height), 5)
-        try:
-            for snapshot in snapshots:
-                picture = snapshot.decode()
-                draw_overlay(picture, snapshot.result, snapshot.camera)
-                writer.write(picture, snapshot.result.pts)
-        finally:
-            writer.close()
-        os.replace(partial, partial.with_suffix(".mp4"))
+    def _write_clip(self, request: ClipRequest) -> None:
+        height, width = request.snapshots[0].decode().shape[:2]
+        with (
+            replacing(self.folder / f"{request.alert_id}.mp4") as partial,
+            closing(VideoWriter(partial, (width, height), 5)) as writer,
+        ):
+            for snapshot in request.snapshots:
+                writer.write(_drawn(snapshot), snapshot.result.pts)
+
+
+def _drawn(snapshot: Snapshot) -> Picture:
+    picture = snapshot.decode()
+    draw_overlay(picture, snapshot.result, snapshot.camera)
+    return picture

@@ -1,5 +1,6 @@
 """Draws a result on its picture, in place."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -9,9 +10,9 @@ from PIL import Image
 from ehnet.images import Picture
 from pipeline.analysis.health import REASONS
 from pipeline.analysis.result import FrameResult
-from pipeline.analysis.zone_stats import Reading
 from pipeline.config.camera import Camera
-from pipeline.messages.base import describe_alert
+from pipeline.messages.alert import AlertEvent
+from pipeline.messages.count import ZoneReading
 
 Colour = tuple[int, int, int]
 POINT, WHITE, BLACK = (60, 255, 120), (255, 255, 255), (16, 16, 16)
@@ -22,7 +23,7 @@ HEAT_COLOURS = ((40, 130, 255), (40, 210, 170), (255, 225, 40), (255, 130, 20), 
 
 
 def draw_points(picture: Picture, points: np.ndarray) -> None:
-    """Stamped in one go, which takes a quarter of the time of a circle each."""
+    """Stamps all the dots at once, which takes a quarter of the time of drawing each circle."""
     height, width = picture.shape[:2]
     x, y = points.astype(int).T
     inner = max(1 + (max(width, height) > 600), round(max(width, height) / 480))
@@ -55,42 +56,43 @@ def draw_heat(picture: Picture, points: np.ndarray, density: np.ndarray) -> None
 
 
 def draw_shapes(picture: Picture, result: FrameResult, camera: Camera) -> None:
-    """Zones and lines, each with its reading."""
+    """Draws the zones and lines, each with its reading."""
     size, thickness = picture.shape[1::-1], max(1, round(2 * _scale(picture)))
+    zones, lines = (result.reading.zones, result.reading.lines) if result.reading else ({}, {})
     for name, zone in camera.zones.items():
         corners = np.multiply(zone.polygon, size).astype(np.int32)
-        colour = _colour([alert for alert in result.alerts if alert["zone"] == name])
+        colour = _colour([alert for alert in result.alerts if alert.zone == name])
         cv2.polylines(picture, [corners], True, WHITE, thickness + 2, cv2.LINE_AA)
         cv2.polylines(picture, [corners], True, colour, thickness, cv2.LINE_AA)
         x, y = corners[np.argmax(corners[:, 1] - corners[:, 0] / 100)]
-        draw_label(picture, f"{name}: {_zone_text(result.zones.get(name))}", x, y, colour)
+        draw_label(picture, f"{name}: {_zone_text(zones.get(name))}", x, y, colour)
     for name, line in camera.lines.items():
         start, end = ends = np.multiply(line.points, size).astype(int)
-        colour = _colour([alert for alert in result.alerts if alert["line"] == name])
+        colour = _colour([alert for alert in result.alerts if alert.line == name])
         cv2.line(picture, start, end, colour, thickness, cv2.LINE_AA)
         middle, along = ends.mean(0), (end - start) / max(1, np.hypot(*(end - start)))
         tip = middle + 30 * _scale(picture) * np.array([-along[1], along[0]])
         cv2.arrowedLine(
             picture, middle.astype(int), tip.astype(int), colour, thickness, tipLength=0.4
         )
-        if totals := result.lines.get(name):
-            text = f"{name}: {totals['in']} in, {totals['out']} out"
+        if totals := lines.get(name):
+            text = f"{name}: {totals.in_} in, {totals.out} out"
             draw_label(picture, text, start[0], start[1], colour)
 
 
 def draw_overlay(picture: Picture, result: FrameResult, camera: Camera) -> None:
-    if result.whole:
+    if result.reading:
         if result.local_density is not None:
             draw_heat(picture, result.heads.points, result.local_density)
         draw_points(picture, result.heads.points)
     draw_shapes(picture, result, camera)
-    count = f"{result.whole['count']} people" if result.whole else "NO COUNT"
+    count = f"{result.reading.count} people" if result.reading else "NO COUNT"
     rows = [(f"{result.camera}: {count}", BLACK)]
     rows += [(REASONS[result.fault], WARNING)] if result.fault else []
     for alert in result.alerts:
-        if alert["metric"] != "health":
-            what = describe_alert(alert | {"camera": None, "value": None}).removeprefix(": ")
-            rows.append((f"{alert['severity'].upper()}  {what}", _colour([alert])))
+        if alert.metric != "health":
+            what = replace(alert, camera=None, value=None).describe()
+            rows.append((f"{alert.severity.upper()}  {what}", _colour([alert])))
     y = 0
     for text, colour in rows:
         y = draw_label(picture, text, 0, y, colour, 1.4 if y == 0 else 1.1)
@@ -101,7 +103,7 @@ def draw_overlay(picture: Picture, result: FrameResult, camera: Camera) -> None:
 def draw_label(
     picture: Picture, text: str, x: int, y: int, colour: Colour = BLACK, size: float = 1
 ) -> int:
-    """With its top left at x, y, unless that would take it off the picture. Returns its bottom."""
+    """Draws text with its top left at x, y, or as near as fits. Returns the y of its bottom."""
     scale = 0.6 * size * _scale(picture)
     (width, height), _ = cv2.getTextSize(text, FONT, scale, 1)
     margin = round(10 * scale)
@@ -118,27 +120,27 @@ def _scale(picture: Picture) -> float:
     return max(0.7, picture.shape[1] / 1100)
 
 
-def _colour(alerts: list[Reading]) -> Colour:
+def _colour(alerts: list[AlertEvent]) -> Colour:
     if not alerts:
         return CALM
-    return CRITICAL if any(alert["severity"] == "critical" for alert in alerts) else WARNING
+    return CRITICAL if any(alert.severity == "critical" for alert in alerts) else WARNING
 
 
-def _zone_text(reading: Reading | None) -> str:
+def _zone_text(reading: ZoneReading | None) -> str:
     if reading is None:
         return "no count"
-    text = str(reading["count"])
-    if reading["density"] is not None:
-        text += f", {reading['density']:.1f}/m2, level {reading['level']}"
-    if reading["peak_density"] is not None:
-        text += f", peak {reading['peak_density']:.1f}"
+    text = str(reading.count)
+    if reading.density is not None:
+        text += f", {reading.density:.1f}/m2, level {reading.level}"
+    if reading.peak_density is not None:
+        text += f", peak {reading.peak_density:.1f}"
     return text
 
 
 def save_with_points(
     picture: Picture, points: np.ndarray, title: str, path: Path, truth: np.ndarray | None = None
 ) -> None:
-    """A still with the found heads as dots and, if given, the labelled ones as rings."""
+    """Saves a still with the found heads as dots and, if given, the labelled ones as rings."""
     picture = picture.copy()
     for centre in [] if truth is None else truth.astype(int).tolist():
         cv2.circle(picture, centre, 5, CRITICAL, 1, cv2.LINE_AA)

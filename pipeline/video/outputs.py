@@ -1,4 +1,4 @@
-"""The sinks that need frames, and so stay with the decoder: overlays and the live view."""
+"""The outputs that need the pictures themselves, and so run on the worker."""
 
 import time
 from collections.abc import Callable
@@ -7,7 +7,7 @@ from typing import Any
 
 from ehnet.images import Picture
 from pipeline.analysis.result import FrameResult
-from pipeline.concurrency.output_thread import OutputThread, close_all
+from pipeline.concurrency.output_thread import OutputThread, stop_all
 from pipeline.config.camera import Camera
 from pipeline.config.services import Recordings
 from pipeline.video.live_view import LiveView
@@ -16,6 +16,8 @@ from pipeline.video.retention import new_segment
 
 
 class VideoOutputs:
+    """Hands each analysed picture to its camera's overlay and to the dashboard's live view."""
+
     def __init__(self, limits: Recordings, wake: Callable[[], None], *, live_view: bool) -> None:
         self._limits, self._wake = limits, wake
         self.live_view = LiveView() if live_view else None
@@ -23,7 +25,7 @@ class VideoOutputs:
         self._retired: list[OverlayRecorder] = []
 
     @property
-    def sinks(self) -> list[OutputThread[Any]]:
+    def threads(self) -> list[OutputThread[Any]]:
         return [*self._overlays.values(), *([self.live_view] if self.live_view else [])]
 
     def set_limits(self, limits: Recordings) -> None:
@@ -33,10 +35,10 @@ class VideoOutputs:
 
     def start(self, name: str, camera: Camera, *, is_resumed: bool) -> None:
         if camera.overlay and is_resumed and not camera.source.live:
-            # The path itself holds what another worker drew of the file's first part.
+            # Another worker has drawn the first part of this file at the path itself.
             self._open(name, new_segment(camera.overlay, time.time()), camera)
 
-    def adapt(self, name: str, old: Camera, new: Camera) -> None:
+    def update(self, name: str, old: Camera, new: Camera) -> None:
         if (new.source, new.overlay) != (old.source, old.overlay):
             self._retire(name)
         shown = [(camera.source, camera.hide, camera.blur_heads) for camera in (old, new)]
@@ -52,8 +54,9 @@ class VideoOutputs:
             self.live_view.offer(picture, result, camera)
 
     def is_holding(self, name: str) -> bool:
+        """Whether this camera is a file that has to wait for its overlay to catch up."""
         overlay = self._overlays.get(name)
-        return overlay is not None and not (overlay.live or overlay.is_closing) and overlay.is_full
+        return overlay is not None and not (overlay.live or overlay.is_stopping) and overlay.is_full
 
     def fault(self, name: str) -> str | None:
         return self._overlays[name].fault if name in self._overlays else None
@@ -61,7 +64,7 @@ class VideoOutputs:
     def end(self, name: str) -> None:
         if overlay := self._overlays.get(name):
             # A restarted file reopens the same path, so let the last few frames out first.
-            overlay.close(0 if overlay.live else 1)
+            overlay.stop(0 if overlay.live else 1)
 
     def forget(self, name: str) -> None:
         self.end(name)
@@ -70,7 +73,7 @@ class VideoOutputs:
             self.live_view.forget(name)
 
     def close(self) -> None:
-        close_all([*self._retired, *self.sinks])
+        stop_all([*self._retired, *self.threads])
 
     def _open(self, name: str, path: Path, camera: Camera) -> None:
         self._overlays[name] = OverlayRecorder(
@@ -79,5 +82,5 @@ class VideoOutputs:
 
     def _retire(self, name: str) -> None:
         if overlay := self._overlays.pop(name, None):
-            overlay.close(0)
+            overlay.stop(0)
             self._retired = [*self._retired[-100:], overlay]

@@ -21,7 +21,10 @@ PRUNE_EVERY_S = 600
 
 
 class OverlayRecorder(OutputThread[tuple[Picture, FrameResult, Camera]]):
-    """A file has to wait while this `is_full`. A live camera's oldest frames are dropped."""
+    """Draws one camera's results on its pictures, and writes them as a video.
+
+    A file has to wait while this `is_full`. For a live camera, the oldest frames are dropped.
+    """
 
     survives = VIDEO_ERRORS
 
@@ -30,7 +33,7 @@ class OverlayRecorder(OutputThread[tuple[Picture, FrameResult, Camera]]):
     ) -> None:
         super().__init__(f"the overlay {path}", BACKLOG)
         self.path, self.limits, self.live, self._on_room = path, limits, live, on_room
-        self.background = live
+        self.low_priority = live
         self._writer: VideoWriter | None = None
         self._file = path
         self._opened: tuple[float, tuple[int, ...]] = (0, ())

@@ -15,6 +15,8 @@ BT601, LIMITED_RANGE = 6, 1
 
 
 class VideoWriter:
+    """Encodes RGB pictures into one MP4 file, each at its own time."""
+
     def __init__(
         self, path: Path, size: tuple[int, int], rate: float | None, crf: int = 25
     ) -> None:

@@ -12,21 +12,30 @@ from ehnet.errors import InputError, describe
 from pipeline.runtime.coordinator import Coordinator
 from pipeline.storage.database import STORAGE_ERRORS
 from pipeline.web import alerts, cameras, setup, stills
-from pipeline.web.context import Run
+from pipeline.web.context import Running
 from pipeline.web.guard import Guard
 from pipeline.web.metrics import SiteMetrics
+from pipeline.web.replies import ERRORS, returns
 
 STATIC = Path(__file__).with_name("static")
 
 
 class SignIn(BaseModel):
+    """The dashboard's password."""
+
     password: str
 
 
-def create_app(run: Coordinator, config: Path, password: str | None) -> FastAPI:
+class HealthReply(BaseModel):
+    """Whether every stage of the pipeline is working."""
+
+    ok: bool
+
+
+def create_app(coordinator: Coordinator, config: Path, password: str | None) -> FastAPI:
     # FastAPI's own documentation pages would load scripts from another site.
-    app = FastAPI(title="crowdwatch", version="1", docs_url=None, redoc_url=None)
-    app.state.run, app.state.config = run, config
+    app = FastAPI(title="crowdwatch", version="1", docs_url=None, redoc_url=None, responses=ERRORS)
+    app.state.coordinator, app.state.config = coordinator, config
     guard = Guard(password)
     app.middleware("http")(guard)
     for module in (cameras, alerts, setup, stills):
@@ -48,20 +57,21 @@ def create_app(run: Coordinator, config: Path, password: str | None) -> FastAPI:
         """Sets the sign-in cookie. Programs can send `Authorization: Bearer <password>` instead."""
         return guard.sign_in(request, body.password)
 
-    @app.get("/healthz")
-    async def health() -> Response:
-        """503 when a stage is dead or stuck. A camera or Redis being down is not that."""
-        is_well = run.is_well
-        return JSONResponse({"ok": is_well}, 200 if is_well else 503)
+    @app.get("/healthz", responses={503: {"model": HealthReply}})
+    async def health(response: Response) -> HealthReply:
+        """Answers 503 if a stage is dead or stuck, but not if a camera or Redis is down."""
+        is_well = coordinator.is_well
+        response.status_code = 200 if is_well else 503
+        return HealthReply(ok=is_well)
 
-    @app.get("/metrics", response_class=Response)
-    def metrics(run: Run) -> Response:
-        return Response(generate_latest(SiteMetrics(run)), media_type=CONTENT_TYPE_LATEST)
+    @app.get("/metrics", response_class=Response, responses=returns("text/plain"))
+    def metrics(coordinator: Running) -> Response:
+        return Response(generate_latest(SiteMetrics(coordinator)), media_type=CONTENT_TYPE_LATEST)
 
     @app.get("/api/faults")
-    async def faults(run: Run) -> list[str]:
+    async def faults(coordinator: Running) -> list[str]:
         """What is wrong with Redis, the disk, notifications or a cluster's machines."""
-        return run.faults
+        return coordinator.faults
 
     return app
 

@@ -11,20 +11,20 @@ CALL_TIMEOUT_S = 20
 NO_PICTURE = "the camera has sent no picture yet"
 
 
-async def _site(request: Request) -> Coordinator:
-    run: Coordinator = request.app.state.run
-    if run.is_stalled:
+async def _coordinator(request: Request) -> Coordinator:
+    coordinator: Coordinator = request.app.state.coordinator
+    if coordinator.is_stalled:
         raise HTTPException(503, "counting has stalled")
-    return run
+    return coordinator
 
 
-Run = Annotated[Coordinator, Depends(_site)]
+Running = Annotated[Coordinator, Depends(_coordinator)]
 
 
-async def _camera(run: Run, name: str) -> CameraState:
-    if name not in run.cameras:
+async def _camera(coordinator: Running, name: str) -> CameraState:
+    if name not in coordinator.cameras:
         raise HTTPException(404, "no such camera")
-    return run.cameras[name]
+    return coordinator.cameras[name]
 
 
 OneCamera = Annotated[CameraState, Depends(_camera)]

@@ -29,7 +29,7 @@ HEADERS = {
 
 
 class Guard:
-    """Used from the event loop only."""
+    """Middleware that refuses requests which may not be served. Only the event loop calls it."""
 
     def __init__(self, password: str | None) -> None:
         self._password = password
@@ -87,7 +87,8 @@ class Guard:
             )
         if secrets.compare_digest(password, (self._password or "").encode()):
             return None
-        # Only time forgives. A success could be another program's, behind the same address.
+        # A right password does not reset this count, since it may have come from another
+        # program behind the same address. Only time resets it.
         wrong = 1 if now > blocked_until + 10 * MAX_WAIT_S else wrong + 1
         wait_s = (
             0 if wrong < FREE_GUESSES else min(2 ** min(wrong - FREE_GUESSES + 1, 10), MAX_WAIT_S)

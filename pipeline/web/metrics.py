@@ -26,8 +26,10 @@ COUNTERS = {
 
 
 class SiteMetrics(Collector):
-    def __init__(self, run: Coordinator) -> None:
-        self._run = run
+    """Reads the samples from the running site each time that Prometheus asks."""
+
+    def __init__(self, coordinator: Coordinator) -> None:
+        self._coordinator = coordinator
 
     def collect(self) -> Iterator[Metric]:
         families = {
@@ -41,23 +43,23 @@ class SiteMetrics(Collector):
         yield from families.values()
 
     def _samples(self) -> Iterator[tuple[str, list[str], float | None]]:
-        alerts = list(self._run.alerts.values())
-        for name, camera in self._run.cameras.items():
+        alerts = list(self._coordinator.open_alerts.values())
+        for name, camera in self._coordinator.cameras.items():
             latest = camera.count
             yield "camera_up", [name], latest is not None
-            yield "alerts_open", [name], sum(alert["camera"] == name for alert in alerts)
+            yield "alerts_open", [name], sum(alert.camera == name for alert in alerts)
             yield "frames_analysed", [name], camera.analysed
             yield "frames_skipped", [name], camera.skipped
             if latest:
-                yield "people", [name], latest["count"]
-                yield "latency_seconds", [name], latest["latency_ms"] / 1000
-                for zone, reading in latest["zones"].items():
-                    yield "zone_people", [name, zone], reading["count"]
-                    yield "zone_density", [name, zone], reading["density"]
-                    yield "zone_peak_density", [name, zone], reading["peak_density"]
-                for line, totals in latest["lines"].items():
-                    for direction in ("in", "out"):
-                        yield "line_crossings", [name, line, direction], totals[direction]
-        for name, group in self._run.groups.items():
-            yield "group_people", [name], group.latest["count"] if group.latest else None
-        yield "sink_faults", [], len(self._run.faults)
+                yield "people", [name], latest.count
+                yield "latency_seconds", [name], latest.latency_ms / 1000
+                for zone, reading in latest.zones.items():
+                    yield "zone_people", [name, zone], reading.count
+                    yield "zone_density", [name, zone], reading.density
+                    yield "zone_peak_density", [name, zone], reading.peak_density
+                for line, totals in latest.lines.items():
+                    yield "line_crossings", [name, line, "in"], totals.in_
+                    yield "line_crossings", [name, line, "out"], totals.out
+        for name, group in self._coordinator.groups.items():
+            yield "group_people", [name], group.latest.count if group.latest else None
+        yield "sink_faults", [], len(self._coordinator.faults)

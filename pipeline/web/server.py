@@ -19,15 +19,15 @@ log = logging.getLogger(__name__)
 
 
 @contextmanager
-def serving_dashboard(run: Coordinator, config: Path) -> Iterator[None]:
-    web = run.site.web
+def serving_dashboard(coordinator: Coordinator, config: Path) -> Iterator[None]:
+    web = coordinator.site.web
     assert web is not None
     family = socket.AF_INET6 if ":" in web.host else socket.AF_INET
     try:
         listener = socket.create_server((web.host, web.port), family=family)
     except OSError as error:
-        raise InputError(run.site.origin.explain(("web",), describe(error))) from None
-    app = create_app(run, config, web.password)
+        raise InputError(coordinator.site.origin.explain(("web",), describe(error))) from None
+    app = create_app(coordinator, config, web.password)
     settings = uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=1)
     server = uvicorn.Server(settings)
 

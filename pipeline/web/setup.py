@@ -12,15 +12,15 @@ import shapely
 from fastapi import APIRouter, HTTPException, Request
 from pydantic import BaseModel
 
+from ehnet.files import write_atomically
 from pipeline.analysis.ground import GroundPlane
 from pipeline.analysis.layout import Layout, lay_out
-from pipeline.config.editing import shapes_of, with_shapes, write_atomically
+from pipeline.config.editing import shapes_of, with_shapes
 from pipeline.config.floor import apply
 from pipeline.config.loading import parse_site, read_site_file
 from pipeline.config.site import Site
-from pipeline.messages.base import Message
 from pipeline.runtime.camera_state import CameraState
-from pipeline.web.context import CALL_TIMEOUT_S, OneCamera, Run
+from pipeline.web.context import CALL_TIMEOUT_S, OneCamera, Running
 
 router = APIRouter(prefix="/api/cameras/{name}/setup", tags=["set-up"])
 GRID_MARGIN_M = 4
@@ -28,9 +28,18 @@ _saving = threading.Lock()
 _SALT = secrets.token_bytes(32)
 
 
+class SetupPreview(BaseModel):
+    """A camera's geometry in words, and the pieces of a metre grid in fractions of the picture."""
+
+    description: list[str]
+    grid: list[list[list[float]]]
+
+
 class Setup(BaseModel):
+    """The shapes of one camera, as the dashboard edits them."""
+
     version: str
-    """Of the file that the shapes were read from."""
+    """Identifies the contents of the file that the shapes were read from."""
     shapes: dict[str, Any]
     """The camera's `ground`, `zones`, `lines`, `ignore` and `hide`, as in cameras.yaml."""
 
@@ -43,24 +52,25 @@ def read(request: Request, camera: OneCamera) -> Setup:
 
 
 @router.post("/preview")
-def preview(request: Request, camera: OneCamera, setup: Setup) -> Message:
+def preview(request: Request, camera: OneCamera, setup: Setup) -> SetupPreview:
     """Validates without saving. Returns the geometry in words, and a metre grid on the picture."""
     _, _, layout = _edit(request.app.state.config, camera, setup)
     if layout is None:
-        return {"description": [], "grid": []}
+        return SetupPreview(description=[], grid=[])
     grid = _metre_grid(layout.ground, layout.size) if layout.ground else []
-    return {"description": layout.describe(), "grid": grid}
+    return SetupPreview(description=layout.describe(), grid=grid)
 
 
 @router.put("")
-def save(request: Request, run: Run, camera: OneCamera, setup: Setup) -> Setup:
+def save(request: Request, coordinator: Running, camera: OneCamera, setup: Setup) -> Setup:
     """Validates, writes cameras.yaml and applies it."""
     path = request.app.state.config
     with _saving:
         content, site, _ = _edit(path, camera, setup)
-        run.check_reconfigurable(site)
-        write_atomically(path, content)
-        run.calls.call(partial(run.reconfigure, site)).result(CALL_TIMEOUT_S)
+        coordinator.check_reconfigurable(site)
+        # Through a symbolic link, it is the file behind it that is replaced.
+        write_atomically(path.resolve(), content)
+        coordinator.calls.submit(partial(coordinator.reconfigure, site)).result(CALL_TIMEOUT_S)
     return Setup(version=_version(content), shapes=shapes_of(site.cameras[camera.name]))
 
 
@@ -70,8 +80,8 @@ def _edit(path: Path, camera: CameraState, setup: Setup) -> tuple[bytes, Site, L
         raise HTTPException(409, f"{path.name} has changed meanwhile; reload this page")
     edited = with_shapes(content, name, _shapes(content, path, name), setup.shapes)
     site = parse_site(edited, path)
-    seen = camera.seen
-    return edited, site, lay_out(site, name, seen.size) if seen else None
+    report = camera.last_report
+    return edited, site, lay_out(site, name, report.size) if report else None
 
 
 def _shapes(content: bytes, path: Path, name: str) -> dict[str, Any]:

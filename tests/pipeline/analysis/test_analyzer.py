@@ -28,9 +28,9 @@ def test_a_reload_keeps_the_trends_of_the_zones_that_it_leaves_alone():
         "trial", edited.analyzer.camera, trial.alert_manager, trial.analyzer
     )
     result = see(trial, 12)
-    assert result.whole["time_to_limit"] == float("inf")
-    assert result.zones["kept"]["rise_per_min"] is not None
-    assert result.zones["redrawn"]["rise_per_min"] is None
+    assert (result.reading.rise_per_min, result.reading.time_to_limit) == (0, None)
+    assert result.reading.zones["kept"].rise_per_min is not None
+    assert result.reading.zones["redrawn"].rise_per_min is None
 
 
 def test_line_totals_go_on_from_those_handed_over():
@@ -38,5 +38,5 @@ def test_line_totals_go_on_from_those_handed_over():
     trial.analyzer = CameraAnalyzer(
         "trial", trial.analyzer.camera, trial.alert_manager, line_totals={"door": (7, 3)}
     )
-    door = see(trial, 0).lines["door"]
-    assert (door["in"], door["out"]) == (7, 3)
+    door = see(trial, 0).reading.lines["door"]
+    assert (door.in_, door.out) == (7, 3)

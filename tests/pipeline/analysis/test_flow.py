@@ -16,7 +16,7 @@ def cross(*path):
     line, ends = LineCounter(), np.array([[0, 50], [100, 50]])
     for n, place in enumerate(path):
         totals = line.update(n / 5, ends, np.array([place], float), np.array([0 if n else -1]))
-    return totals["in"], totals["out"]
+    return totals.in_, totals.out
 
 
 def test_a_line_counts_by_direction_and_only_between_its_ends():
@@ -32,12 +32,10 @@ def test_swaying_on_a_line_is_one_crossing_at_most():
 def test_pressure_is_density_times_variance_and_only_where_it_is_dense():
     rng = np.random.default_rng(0)
     places, jostling = rng.uniform(0, 8, (400, 2)), rng.normal(0, 0.1, (400, 2))
-    assert measure_flow(places, jostling, np.full(400, 6))["pressure"] == pytest.approx(
-        0.15, rel=0.2
-    )
-    assert measure_flow(places, jostling, np.full(400, 1))["pressure"] == 0
+    assert measure_flow(places, jostling, np.full(400, 6)).pressure == pytest.approx(0.15, rel=0.2)
+    assert measure_flow(places, jostling, np.full(400, 1)).pressure == 0
     together = measure_flow(places, np.tile([0, 1.0], (400, 1)), np.full(400, 6))
-    assert together == {"speed": 1, "direction_deg": 90, "counterflow": 0, "pressure": 0}
+    assert together.to_dict() == {"speed": 1, "direction_deg": 90, "counterflow": 0, "pressure": 0}
 
 
 def test_walkers_through_the_model(counter):
@@ -51,8 +49,8 @@ def test_walkers_through_the_model(counter):
     pictures = (painter.paint(stream.at(n / 5)) for n in range(61))
     results = [trial.see(n / 5, picture, counter(picture)) for n, picture in enumerate(pictures)]
     start, end = stream.at(0).floor[:, 0], stream.at(0).floor[:, 0] + 12 * stream.velocity
-    totals, flow = results[-1].lines["gate"], results[-1].zones["hall"]
-    assert totals["in"] == pytest.approx(((start < 0) & (end > 0)).sum(), rel=0.1)
-    assert totals["out"] == pytest.approx(((start > 0) & (end < 0)).sum(), abs=3)
-    assert flow["speed"] == pytest.approx(np.abs(stream.velocity).mean(), rel=0.15)
-    assert flow["counterflow"] == pytest.approx((stream.velocity < 0).mean(), abs=0.1)
+    totals, flow = results[-1].reading.lines["gate"], results[-1].reading.zones["hall"]
+    assert totals.in_ == pytest.approx(((start < 0) & (end > 0)).sum(), rel=0.1)
+    assert totals.out == pytest.approx(((start > 0) & (end < 0)).sum(), abs=3)
+    assert flow.speed == pytest.approx(np.abs(stream.velocity).mean(), rel=0.15)
+    assert flow.counterflow == pytest.approx((stream.velocity < 0).mean(), abs=0.1)

@@ -38,12 +38,12 @@ def test_zone_density_is_within_5_percent(height_m, tilt_deg):
     rng, errors = np.random.default_rng(0), []
     for density in (1, 2, 3, 4, 5) * 2:
         floor = rng.uniform(centre - 8, centre + 8, (256 * density, 2))
-        reading = see(trial, camera, floor).zones["zone"]
+        reading = see(trial, camera, floor).reading.zones["zone"]
         layout = trial.analyzer.layout
         truth = layout.regions["zone"].holds(floor - layout.ground.origin).sum()
-        errors.append(reading["count"] / truth - 1)
-        assert reading["area_m2"] + layout.regions["zone"].unseen_m2 == pytest.approx(50, rel=0.01)
-    print(f"{height_m} m, {tilt_deg}°: {np.abs(errors).mean():.1%} of {reading['area_m2']:.0f} m²")
+        errors.append(reading.count / truth - 1)
+        assert reading.area_m2 + layout.regions["zone"].unseen_m2 == pytest.approx(50, rel=0.01)
+    print(f"{height_m} m, {tilt_deg}°: {np.abs(errors).mean():.1%} of {reading.area_m2:.0f} m²")
     assert np.abs(errors).mean() < 0.05
     pose = layout.ground.pose
     assert (pose.height_m, pose.tilt_deg) == pytest.approx((height_m, tilt_deg), rel=0.03)
@@ -60,13 +60,11 @@ def test_a_knot_raises_the_default_alerts_and_the_crowd_round_it_does_not(height
             dense = standing_places(spot - 2, spot + 2, 6, rng)
             inside = [np.hypot(*(places - spot).T) < 1.5 for places in (floor, dense)]
             floor = np.concatenate([floor[~inside[0]], dense[inside[1]]])
-        reading = see(trial, camera, floor, n / 5).zones["zone"]
-    assert (
-        sorted(event["severity"] for event in trial.events) == ["critical", "warning"][: 2 * knot]
-    )
+        reading = see(trial, camera, floor, n / 5).reading.zones["zone"]
+    assert sorted(event.severity for event in trial.events) == ["critical", "warning"][: 2 * knot]
     if knot:
-        assert reading["density"] < 3
-        assert reading["peak_at"]["metres"] == pytest.approx(spot, abs=1.1)
+        assert reading.density < 3
+        assert reading.peak_at.metres == pytest.approx(spot, abs=1.1)
 
 
 def test_a_corridor_narrower_than_the_window_keeps_its_density():
@@ -93,7 +91,7 @@ def test_the_axes_and_origin_of_the_marks_do_not_matter(change):
 )
 def test_marks_that_do_not_give_the_pose_stop_the_count(ground, cause):
     trial = Trial(ground=ground)
-    assert see(trial, Camera(), np.zeros((0, 2))).whole is None
+    assert see(trial, Camera(), np.zeros((0, 2))).reading is None
     assert cause in str(trial.analyzer.problem)
 
 
@@ -101,8 +99,8 @@ def test_ignored_heads_are_not_counted_and_zones_without_ground_go_by_the_head()
     top, left = [[0, 0], [1, 0], [1, 0.1], [0, 0.1]], [[0, 0], [0.5, 0], [0.5, 1], [0, 1]]
     trial = Trial(ignore=[top], zones={"left": {"polygon": left}})
     result = trial.see(0, PAVING.background, exact_heads(np.array([[9, 9], [9, 99], [600, 99]])))
-    assert (result.whole["count"], result.zones["left"]["count"]) == (2, 1)
-    assert result.zones["left"]["density"] is None
+    assert (result.reading.count, result.reading.zones["left"].count) == (2, 1)
+    assert result.reading.zones["left"].density is None
 
 
 def test_fruin_levels():

@@ -64,7 +64,7 @@ def play(counter, pictures, **settings):
 
 
 def story(trial):
-    return [(event["event"], event["fault"] or event["metric"]) for event in trial.events]
+    return [(event.event, event.fault or event.metric) for event in trial.events]
 
 
 @pytest.mark.parametrize("name", FAULTS)
@@ -74,10 +74,10 @@ def test_a_fault_applies_at_once_is_reported_and_clears(campus, counter, name):
         counter, [spoil(p, n) if 20 <= n < 35 else p for n, p in enumerate(campus[:50])]
     )
     assert story(trial) == [("raised", fault), ("cleared", fault)]
-    assert trial.events[0]["pts"] == pytest.approx(6, abs=0.3)
-    assert all((result.whole is None) == (fault != "moved") for result in results[20:35])
+    assert trial.events[0].pts == pytest.approx(6, abs=0.3)
+    assert all((result.reading is None) == (fault != "moved") for result in results[20:35])
     assert not any(result.trusted for result in results[20:35])
-    assert all(result.whole for result in results[:20] + results[35:])
+    assert all(result.reading for result in results[:20] + results[35:])
 
 
 @pytest.mark.parametrize("name", HARMLESS)
@@ -96,8 +96,8 @@ def test_a_freeze_is_recognised_after_it_is_encoded_again(campus, counter, tmp_p
         counter, [picture for _, picture in scenes.decode(clip)], source=str(clip)
     )
     assert story(trial) == [("raised", "frozen")]
-    assert trial.events[0]["pts"] < 4 + 10
-    assert results[-1].whole is None
+    assert trial.events[0].pts < 4 + 10
+    assert results[-1].reading is None
 
 
 def test_a_motionless_crowd_is_frozen_only_without_sensor_noise(campus):
@@ -116,7 +116,7 @@ def test_a_moved_camera_clears_nothing_until_its_view_is_accepted(campus):
             n / 5, campus[n] if n < 20 else knocked(campus[n], n), heads if n < 20 else nobody
         )
     assert story(trial) == [("raised", "count"), ("raised", "moved")]
-    trial.alert_manager.acknowledge(trial.events[1]["id"], "")
+    trial.alert_manager.acknowledge(trial.events[1].id, "")
     for n in range(60, 90):
         trial.see(n / 5, knocked(campus[n], n), nobody)
     assert story(trial)[2:] == [
@@ -133,6 +133,6 @@ def test_a_still_empty_hall_and_a_crowd_that_fills_the_view_are_no_fault(counter
         counter, hall + [painter.paint(crowd.at(n / 5)) for n in range(20)] + hall
     )
     assert [result.fault for result in results] == [None] * 120
-    assert results[60].whole["count"] > 200
-    assert results[-1].whole["count"] == 0
+    assert results[60].reading.count > 200
+    assert results[-1].reading.count == 0
     assert not trial.events

@@ -6,12 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.alerts.evaluator import RuleEvaluator
+from pipeline.alerts.evaluator import RuleEvaluator, metric_value
 from pipeline.alerts.manager import AlertManager
 from pipeline.analysis.groups import GroupTotal
 from pipeline.analysis.zone_stats import ZoneStats
 from pipeline.config.group import Group
 from pipeline.config.rules import Rule
+from pipeline.messages.count import PictureReading
 
 HOUR = np.arange(0, 3600, 0.2)
 
@@ -19,10 +20,10 @@ HOUR = np.arange(0, 3600, 0.2)
 def follow(values, **rule):
     """The events for values 0.2 s apart."""
     events = []
-    watch = RuleEvaluator(Rule.model_validate(rule), AlertManager(events.append))
+    evaluator = RuleEvaluator(Rule.model_validate(rule), AlertManager(events.append))
     for n, value in enumerate(values):
-        watch.observe(n / 5, value)
-    return [(event["event"], round(event["pts"], 1)) for event in events]
+        evaluator.observe(n / 5, value)
+    return [(event.event, round(event.pts, 1)) for event in events]
 
 
 def wander(level, spread, seed=0):
@@ -69,8 +70,9 @@ def test_events_alternate_and_an_alert_never_clears_early(runs):
 
 def warnings(counts):
     stats = ZoneStats({"count": 200})
-    waits = [stats.read(n / 5, round(count))["time_to_limit"] for n, count in enumerate(counts)]
-    return follow(waits, metric="time_to_limit", below=60)
+    rule = {"metric": "time_to_limit", "below": 60}
+    readings, parsed = [stats.update(n / 5, round(c)) for n, c in enumerate(counts)], Rule(**rule)
+    return follow([metric_value(parsed, reading) for reading in readings], **rule)
 
 
 @pytest.mark.parametrize("per_minute", [10, 30, 120])
@@ -89,11 +91,11 @@ def test_an_hour_of_steady_crowd_gives_no_warning():
 
 def test_the_rise_and_the_smoothed_count():
     stats = ZoneStats({"count": 1000})
-    readings = [stats.read(n / 5, 100 + n // 5 + 8 * (n % 5 == 2)) for n in range(200)]
-    assert readings[0]["rise_per_min"] is readings[0]["time_to_limit"] is None
-    assert readings[-1]["rise_per_min"] == pytest.approx(60, abs=2)
-    assert readings[-1]["time_to_limit"] == pytest.approx(860, abs=30)
-    assert np.abs(np.diff([reading["smoothed_count"] for reading in readings])).max() < 1
+    readings = [stats.update(n / 5, 100 + n // 5 + 8 * (n % 5 == 2)) for n in range(200)]
+    assert readings[0].rise_per_min is readings[0].time_to_limit is None
+    assert readings[-1].rise_per_min == pytest.approx(60, abs=2)
+    assert readings[-1].time_to_limit == pytest.approx(860, abs=30)
+    assert np.abs(np.diff([reading.smoothed_count for reading in readings])).max() < 1
 
 
 def test_a_group_with_a_camera_down_is_partial_and_can_raise_but_not_clear():
@@ -104,14 +106,16 @@ def test_a_group_with_a_camera_down_is_partial_and_can_raise_but_not_clear():
     def feed(start, end, **counts):
         for time in np.arange(start, end, 0.2):
             for camera, count in counts.items():
-                total.add(time, camera, {"count": count, "degraded": False}, valid_s=2)
-            readings = list(total.advance(time))
+                trend = vars(ZoneStats({}).update(time, count))
+                reading = PictureReading(**trend, degraded=False, zones={}, lines={})
+                total.add(time, camera, reading, valid_s=2)
+            readings = list(total.advance(time, at=""))
         return readings[-1]
 
-    assert feed(0, 5, a=10, b=20)["count"] == 30
+    assert feed(0, 5, a=10, b=20).count == 30
     partial = feed(5, 15, a=60)
-    assert (partial["count"], partial["at_least"], partial["missing"]) == (None, 60, ["b"])
+    assert (partial.count, partial.at_least, partial.missing) == (None, 60, ["b"])
     feed(15, 30, a=0)
-    assert [event["event"] for event in events] == ["raised"]
-    assert math.isclose(feed(30, 35, a=0, b=5)["count"], 5)
-    assert [event["event"] for event in events] == ["raised", "cleared"]
+    assert [event.event for event in events] == ["raised"]
+    assert math.isclose(feed(30, 35, a=0, b=5).count, 5)
+    assert [event.event for event in events] == ["raised", "cleared"]

@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.cluster.placement import WORTH_A_MOVE, revised_capacity, share_out
+from pipeline.cluster.placement import WORTH_A_MOVE, place_cameras, revised_capacity
 from pipeline.config.source import parse_source
 
 
 def share(loads, capacities, before=None, may_take=lambda worker, camera: True):
-    return share_out(loads, capacities, before or {}, may_take, movable=list(loads))
+    return place_cameras(loads, capacities, before or {}, may_take, movable=list(loads))
 
 
 def tally(placed):

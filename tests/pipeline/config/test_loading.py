@@ -7,7 +7,7 @@ from yaml import safe_dump
 
 from ehnet.errors import InputError
 from pipeline.config.camera import Camera
-from pipeline.config.editing import shapes_of, with_shapes, write_atomically
+from pipeline.config.editing import shapes_of, with_shapes
 from pipeline.config.loading import load_site, parse_site
 from pipeline.config.site import Site
 from pipeline.config.source import SCHEMES, Address, redact
@@ -195,7 +195,7 @@ def test_the_reference_file_shows_every_key_and_the_true_defaults(monkeypatch):
         assert re.search(rf"\b{field.alias or name}:", path.read_text())
 
 
-def test_saving_shapes_keeps_the_rest_of_the_file_as_typed(load, tmp_path, monkeypatch):
+def test_saving_shapes_keeps_the_rest_of_the_file_as_typed(load, monkeypatch):
     monkeypatch.setenv("AREA", "40")
     text = (
         "# Site\ncameras:\n    007:   # the gate\n        source: rtsp://h/s\n"
@@ -214,12 +214,6 @@ def test_saving_shapes_keeps_the_rest_of_the_file_as_typed(load, tmp_path, monke
     edited = with_shapes(text.encode(), "007", old, new)
     assert edited.decode().startswith(text.replace(SQUARE, str(triangle)))
     assert shapes_of(load(edited.decode()).cameras["007"]) == new
-
-    (tmp_path / "real.yaml").touch(0o600)
-    (tmp_path / "link.yaml").symlink_to("real.yaml")
-    write_atomically(tmp_path / "link.yaml", edited)
-    assert (tmp_path / "real.yaml").read_bytes() == edited
-    assert (tmp_path / "real.yaml").stat().st_mode & 0o777 == 0o600
 
 
 def test_saving_refuses_to_change_another_camera_through_an_anchor(load):

@@ -10,17 +10,18 @@ from ehnet.errors import InputError
 from pipeline.alerts.manager import AlertKey, AlertManager
 from pipeline.config.loading import build_site
 from pipeline.config.services import Recordings
-from pipeline.messages.base import timestamp
-from pipeline.reports.history import gather, write_csv
+from pipeline.messages.alert import AlertEvent
+from pipeline.reports.csv import write_csv
+from pipeline.reports.history import gather
 from pipeline.simulation.trial import Trial, exact_heads
 from pipeline.sinks.redis import RedisSink
 from pipeline.storage import alert_log
 from pipeline.storage.alert_log import AlertLog
-from pipeline.storage.history import HistoryWriter, Series, read_history
+from pipeline.storage.history import HistoryWriter, Sample, Series, read_history
 from pipeline.video import clips
-from pipeline.video.live_view import Snapshot, to_jpeg
 from pipeline.video.privacy import protect
 from pipeline.video.retention import new_segment, prune_segments
+from pipeline.video.snapshot import Snapshot, to_jpeg
 from pipeline.video.writer import VideoWriter
 from tests.support import scenes, wait_until
 
@@ -29,11 +30,9 @@ GATE = Series("gate")
 
 def record(folder, seconds, days=1):
     history = HistoryWriter(folder, days)
-    history.queue.extend(
-        (GATE, second, {"count": count, "density": None}) for second, count in seconds
-    )
-    history.close(5)
-    HistoryWriter(folder, days).close(5)
+    history.queue.extend(Sample(GATE, second, count) for second, count in seconds)
+    history.stop(5)
+    HistoryWriter(folder, days).stop(5)
 
 
 def test_a_gap_is_empty_and_nobody_is_zero(tmp_path):
@@ -62,21 +61,19 @@ def test_a_store_from_a_newer_release_is_refused_untouched(tmp_path):
 
 
 def test_an_alert_that_was_sent_but_not_noted_as_sent_is_not_sent_again(tmp_path, redis):
-    log, entries = AlertLog(tmp_path), []
-    alert_manager = AlertManager(
-        lambda event: entries.append(log.record(event | {"at": timestamp()}, ["redis"]))
-    )
+    log = AlertLog(tmp_path)
+    alert_manager = AlertManager(lambda event: log.record(event, ["redis"]))
     alert_manager.raise_(AlertKey("gate", metric="count", threshold=1), 2, 0)
-    log.close(5)
+    log.stop(5)
     sink = RedisSink(redis.url, log, print)
     wait_until(redis.alerts)
-    sink.close(5)
+    sink.stop(5)
 
     log = AlertLog(tmp_path)
-    assert [event["id"] for event in log.left_open] == [entries[0].event["id"]]
+    assert log.left_open == list(alert_manager.open.values())
     sink = RedisSink(redis.url, log, print)
-    sink.close(5)
-    log.close(5)
+    sink.stop(5)
+    log.stop(5)
     assert redis.events() == ["raised"]
     assert not log.undelivered("redis")
 
@@ -86,9 +83,12 @@ def test_the_log_drops_only_alerts_that_are_old_closed_and_delivered(tmp_path, m
     log = AlertLog(tmp_path)
     story = ["open raised", "owed raised", "owed cleared", "old raised", "old cleared"]
     for name, event in map(str.split, [*story, "new raised", "new cleared"]):
-        log.record({"id": name, "event": event, "at": ""}, ["redis"] if name == "owed" else [])
-    log.close(5)
-    assert [event["id"] for event in log.newest(9)] == ["open", "owed", "owed", "new", "new"]
+        log.record(
+            AlertEvent(id=name, event=event, metric="count", at=""),
+            ["redis"] if name == "owed" else [],
+        )
+    log.stop(5)
+    assert [event.id for event in log.newest(9)] == ["open", "owed", "owed", "new", "new"]
 
 
 def test_only_our_own_old_recordings_are_deleted(tmp_path):
@@ -127,7 +127,7 @@ def test_a_burst_of_alerts_gets_all_its_shots_before_all_its_clips(tmp_path, mon
     sink = clips.ClipRecorder(tmp_path, find_snapshots, Recordings())
     sink.queue.extend([clips.ClipRequest(f"{n:032x}", str(n), 1, asked_at=0) for n in range(6)])
     wait_until(lambda: len(list(tmp_path.glob("clips/*.mp4"))) == 6)
-    sink.close(5)
+    sink.stop(5)
     assert written["5"] < 4
 
 

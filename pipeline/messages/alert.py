@@ -1,0 +1,48 @@
+"""The alert event."""
+
+from typing import Annotated, Literal, get_args
+
+from pydantic import Field
+from pydantic.dataclasses import dataclass
+
+from pipeline.messages.base import Measurement, Message
+
+Severity = Literal["info", "warning", "critical"]
+SEVERITIES = get_args(Severity)
+EventKind = Literal["raised", "acknowledged", "cleared", "ended"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class AlertEvent(Message):
+    """One change in the life of an alert. All events of one alert have the same `id`."""
+
+    id: str
+    event: EventKind
+    camera: str | None = None
+    group: str | None = None
+    zone: str | None = None
+    line: str | None = None
+    metric: str
+    fault: str | None = None
+    threshold: float | None = None
+    """Not rounded, since it is part of what matches a stored alert to its rule."""
+    severity: Severity = "warning"
+    value: Measurement = None
+    pts: Measurement = None
+    at: str
+    note: Annotated[str | None, Field(exclude_if=lambda note: note is None)] = None
+
+    @property
+    def is_open(self) -> bool:
+        """Whether the alert is still open after this event."""
+        return self.event not in ("cleared", "ended")
+
+    def describe(self) -> str:
+        """Returns text such as `gate, stairs: density 4.3 (limit 4)`."""
+        place = ", ".join(filter(None, (self.camera, self.group, self.zone, self.line)))
+        if self.metric == "health":
+            what = f"camera {self.fault}"
+        else:
+            value = "" if self.value is None else f" {round(self.value, 2):g}"
+            what = f"{self.metric.replace('_', ' ')}{value} (limit {self.threshold:g})"
+        return f"{place}: {what}" if place else what
