@@ -1,10 +1,14 @@
-"""Points as CSV: `x,y` in a file for each picture, or `file,x,y` in one file for many."""
+"""Points as CSV: `x,y` in a file for each picture, or `file,x,y` in one file for many.
+
+A further column, `size`, may give each head's height.
+"""
 
 import csv
+import math
 import re
 from pathlib import Path
 
-from ehnet.data.example import Label
+from ehnet.data.example import Label, Shape
 
 NAME_COLUMNS = ("file", "filename", "file_name", "file name", "image", "name")
 DELIMITERS = ("\t", ";", ",", "|", " ")
@@ -14,7 +18,7 @@ def read_csv(path: Path) -> list[Label]:
     lines = path.read_text("utf-8-sig").splitlines()
     delimiter, start, columns = _find_header(lines)
     named = next((columns.index(name) for name in NAME_COLUMNS if name in columns), None)
-    points: dict[str, list[tuple[float, float]]] = {path.stem: []} if named is None else {}
+    points: dict[str, list[Shape]] = {path.stem: []} if named is None else {}
     for number, row in enumerate(_rows(lines[start:], delimiter), start + 1):
         if not any(row) or [cell.lower() for cell in row] == columns:
             continue
@@ -24,7 +28,9 @@ def read_csv(path: Path) -> list[Label]:
         x, y = row[columns.index("x")], row[columns.index("y")]
         found = points.setdefault(path.stem if named is None else row[named], [])
         if x or y or named is None:
-            found.append((_number(x, number), _number(y, number)))
+            size = row[columns.index("size")] if "size" in columns else ""
+            height = _number(size, number) if size else math.nan
+            found.append(Shape("", _number(x, number), _number(y, number), height=height))
     return [Label(path, name, found) for name, found in points.items()]
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from pipeline.cli.options import Device, Json, Model
+from pipeline.cli.options import BodyClasses, Device, HeadClasses, Json, Model
 from pipeline.cli.terminal import progress
 
 log = logging.getLogger(__name__)
@@ -18,6 +18,8 @@ def eval(
     device: Device = "auto",
     fp32: Annotated[bool, typer.Option("--fp32", help="Use plain PyTorch, not an engine.")] = False,
     nobody: Annotated[bool, typer.Option("--nobody", help="All pictures are empty.")] = False,
+    heads: HeadClasses = None,
+    bodies: BodyClasses = None,
     fold: Annotated[int, typer.Option(min=0, max=5, help="Only this fifth of them.")] = 0,
     draw: Annotated[Path, typer.Option(metavar="DIR", help="For the worst cases.")] = Path(
         "out/worst"
@@ -27,12 +29,14 @@ def eval(
 ) -> int:
     """Measure a model's counting and localisation error on labelled pictures."""
     import ehnet
+    from ehnet.data.classes import Classes
     from ehnet.data.labels import read_examples, take_fold
     from ehnet.images import read_image
     from ehnet.training.metrics import score
     from pipeline.video.drawing import save_with_points
 
-    examples = read_examples(folder, nobody=nobody)
+    classes = Classes(tuple(heads or ()), tuple(bodies or ()))
+    examples = read_examples(folder, nobody=nobody, classes=classes)
     examples = take_fold(examples, fold) if fold else examples
     counter = ehnet.load(model, device, fp32=fp32)
     log.info("counting on %s", counter.engine.description)

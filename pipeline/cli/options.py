@@ -9,6 +9,12 @@ Model = Annotated[str, typer.Option(help="A preset or a .safetensors file.")]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Data = Annotated[Path, typer.Option(help="The folder in which a recipe's data paths start.")]
+HeadClasses = Annotated[
+    list[str] | None, typer.Option(metavar="CLASS", help="A class whose boxes are round heads.")
+]
+BodyClasses = Annotated[
+    list[str] | None, typer.Option(metavar="CLASS", help="A class whose boxes are round bodies.")
+]
 Redis = Annotated[str, typer.Option(metavar="URL", help="The Redis that the site publishes to.")]
 RedisOverride = Annotated[
     str | None, typer.Option(metavar="URL", help="Publish to this Redis instead.")

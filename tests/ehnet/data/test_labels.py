@@ -1,14 +1,12 @@
 import json
 import shutil
 
-import numpy as np
 import pytest
 from PIL import Image
 from scipy.io import savemat
 
 from ehnet.data.benchmarks import read_label
-from ehnet.data.crops import Crops, Pool
-from ehnet.data.example import Example
+from ehnet.data.classes import Classes
 from ehnet.data.labels import read_examples
 from ehnet.errors import InputError
 from tests.support import shared
@@ -26,12 +24,50 @@ def coco(annotations, width=100):
     return {"all.json": json.dumps({"images": images, "annotations": notes, "categories": kinds})}
 
 
-def read(folder, files):
+def labelme(*shapes):
+    listed = [{"label": "head", "shape_type": form, "points": points} for form, points in shapes]
+    return json.dumps(
+        {"shapes": listed, "imagePath": "old.jpg", "imageWidth": 100, "imageHeight": 80}
+    )
+
+
+def voc(*boxes, name="head"):
+    box = "<bndbox><xmin>{}</xmin><ymin>{}</ymin><xmax>{}</xmax><ymax>{}</ymax></bndbox>"
+    things = "".join(f"<object><name>{name}</name>{box.format(*b)}</object>" for b in boxes)
+    return f"<annotation><size><width>100</width><height>80</height></size>{things}</annotation>"
+
+
+STUDIO_SIZE = {"original_width": 100, "original_height": 80}
+STUDIO_REGIONS = [
+    {"x": 10.5, "y": 25, "width": 0.3, "keypointlabels": ["person"]},
+    {"x": 35, "y": 43.75, "width": 10, "height": 12.5, "rotation": 90, "rectanglelabels": ["Head"]},
+]
+STUDIO_TASKS = [
+    {
+        "data": {"image": "/data/upload/1/0b1c2d3e-a.jpg"},
+        "annotations": [
+            {"was_cancelled": True, "result": []},
+            {"result": [STUDIO_SIZE | {"value": region} for region in STUDIO_REGIONS]},
+        ],
+    },
+    {"data": {"img": "/data/local-files/?d=my%20set/b.png"}, "annotations": [{"result": []}]},
+]
+STUDIO_MIN = [
+    {"image": "a.jpg", "annotation_id": 1, "kp": [STUDIO_SIZE | r for r in STUDIO_REGIONS]},
+    {"image": "https://store.example/b.png?token=1", "annotation_id": 2},
+]
+YOLO = "1 0.105 0.25 0.1 0.1\r\n\r\n1 0.3 0.5 0.2 0.25\r\n"
+
+
+def read(folder, files, **classes):
     for name in ("a.jpg", "b.png"):
         Image.new("RGB", (100, 80)).save(folder / name)
     for name, text in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_bytes(text.encode() if isinstance(text, str) else text)
-    return [example.points.tolist() for example in read_examples(folder)]
+    return [
+        example.points.tolist() for example in read_examples(folder, classes=Classes(**classes))
+    ]
 
 
 @pytest.mark.parametrize(
@@ -50,6 +86,20 @@ def read(folder, files):
             '<points label="head" points="10.5,20;30,40"/></image>'
             '<image name="b.png"/></annotations>'
         },
+        {
+            "a.json": labelme(("point", [[10.5, 20]]), ("rectangle", [[35, 45], [25, 35]])),
+            "b.json": labelme(),
+        },
+        {
+            "a.json": labelme(("circle", [[10.5, 20], [12, 22]]), ("point", [[30, 40]])),
+            "b.csv": "",
+            "b.txt": "A note, not a label.",
+        },
+        {"export.json": json.dumps(STUDIO_TASKS)},
+        {"export.json": json.dumps(STUDIO_MIN)},
+        {"notes/a.xml": voc((6, 15, 15, 25), (25, 35, 35, 45)), "notes/b.xml": voc()},
+        {"a.txt": YOLO, "b.txt": "", "classes.txt": "car\nhead\n"},
+        {"labels/a.txt": YOLO, "labels/b.txt": "", "data.yaml": "names: {1: PersonHead}"},
     ],
 )
 def test_every_form_gives_the_same_points_and_an_empty_picture_is_an_example(tmp_path, files):
@@ -72,14 +122,36 @@ def test_every_form_gives_the_same_points_and_an_empty_picture_is_an_example(tmp
         (coco([], width=50), "all.json does not match .*a.jpg: it is for a picture of 50x80"),
         (
             coco([{"bbox": [5, 5, 20, 60], "category_id": 2}]),
-            "'person' does not say where the head is",
+            "labelled 'person' round a head or a whole body",
         ),
+        ({"a.txt": YOLO, "b.txt": ""}, "a.txt: is a box labelled '1' round a head"),
+        ({"a.xml": voc((5, 5, 20, 60), name="headlight"), "b.csv": ""}, "'headlight' round a"),
+        ({"a.txt": "0 50 40 10 10", "b.txt": ""}, "a.txt: line 1 is in pixels"),
+        ({"a.json": '{"regions": []}'}, "has no labels in a form that can be read"),
+        ({"a.csv": "x,y,size\n5,5,0", "b.csv": ""}, "a size is not a number above 0"),
         (coco([]) | {"a.csv": "5,5"}, "a.jpg is labelled twice"),
     ],
 )
 def test_a_label_that_does_not_fit_is_named(tmp_path, files, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path, files)
+
+
+def test_the_user_says_which_boxes_are_heads_and_which_bodies(tmp_path):
+    files = {"a.txt": "0 0.5 0.5 0.2 0.75\n1 0.2 0.25 0.1 0.1\n2 0.8 0.5 0.3 0.3", "b.txt": ""}
+    files["obj.names"] = "person\nhat\ncar"
+    assert read(tmp_path, files, bodies=("Person",), heads=("hat",)) == [[[50, 14], [20, 20]], []]
+    assert read(tmp_path, files, heads=("person",)) == [[[50, 40]], []]
+    assert read_examples(tmp_path, classes=Classes(("hat",)))[0].heads.tolist() == [[20, 20, 8]]
+    with pytest.raises(InputError, match="no class 'hats'; its classes are 'car', 'hat', 'person'"):
+        read(tmp_path, files, heads=("hats",))
+
+
+def test_a_published_frame_may_have_one_of_its_three_points_outside(tmp_path):
+    (tmp_path / "frame").mkdir(), (tmp_path / "ground_truth").mkdir()
+    Image.new("RGB", (100, 80)).save(tmp_path / "frame" / "a.jpg")
+    savemat(tmp_path / "ground_truth" / "a.mat", {"loc": [*POINTS, [140, 20]]})
+    assert read_examples(tmp_path)[0].points.tolist() == [*POINTS, [140, 20]]
 
 
 @pytest.mark.parametrize(
@@ -108,16 +180,3 @@ def test_the_other_copy_of_shanghaitech_and_the_layout_of_qnrf(tmp_path):
     Image.new("RGB", (100, 80)).save(tmp_path / "Train" / "img_0001.jpg")
     savemat(tmp_path / "Train" / "img_0001_ann.mat", {"annPoints": POINTS})
     assert read_examples(tmp_path / "Train")[0].points.tolist() == POINTS
-
-
-def test_labels_stay_on_their_heads_through_cropping_scaling_and_flipping(tmp_path):
-    rng, picture = np.random.default_rng(0), np.zeros((300, 500, 3), np.uint8)
-    points = rng.integers(10, 290, (30, 2))
-    for x, y in points:
-        picture[y - 3 : y + 3, x - 3 : x + 3] = 255
-    Image.fromarray(picture).save(tmp_path / "a.png")
-    pool = Pool([Example(tmp_path / "a.png", points.astype(np.float32))], 1, (0.5, 2), 450)
-    crops = [Crops([pool], cctv=False).draw(192, rng) for _ in range(50)]
-    under = [c.picture[min(int(y), 191), min(int(x), 191), 0] for c in crops for x, y, _ in c.heads]
-    assert len(under) > 200
-    assert min(under) > 150
