@@ -8,6 +8,8 @@ AGGREGATORS = ("afam", "conv", "elan", "csp")
 
 @dataclass(frozen=True)
 class Architecture:
+    """The shape of a network. A weights file carries its own."""
+
     encoder: str
     """A timm model name, with the tag of its ImageNet weights."""
     widths: tuple[int, ...]
@@ -21,6 +23,8 @@ class Architecture:
     """The side of the window that attention sees."""
     guided: bool = False
     """Whether the density map settles doubtful anchors."""
+    sized: bool = False
+    """Whether the network gives each head's height."""
 
 
 PRESETS = {

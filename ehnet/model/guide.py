@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ehnet.anchors import ANCHORS_PER_CELL, CELL_PX, CHANNELS, DENSITY_PX
+from ehnet.anchors import ANCHORS_PER_CELL, CELL_PX, DENSITY_PX
 from ehnet.model.layers import enlarge, window_mean
 
 BLOCK_PX, WINDOW_BLOCKS = 32, 5
@@ -19,11 +19,13 @@ MAX_SHIFT = 1.5
 
 
 class DensityGuide(nn.Module):
+    """Shifts the anchors' logits toward the density map's sum."""
+
     is_logit: Tensor
 
-    def __init__(self) -> None:
+    def __init__(self, channels: int) -> None:
         super().__init__()
-        is_logit = (torch.arange(CHANNELS) < ANCHORS_PER_CELL).float().view(1, -1, 1, 1)
+        is_logit = (torch.arange(channels) < ANCHORS_PER_CELL).float().view(1, -1, 1, 1)
         self.register_buffer("is_logit", is_logit, persistent=False)
 
     def forward(self, maps: Tensor, log_density: Tensor) -> Tensor:

@@ -60,7 +60,10 @@ def fuse(module: nn.Module) -> None:
 
 def window_mean(x: Tensor, cells: int) -> Tensor:
     """The mean over a sliding window of `cells` x `cells` (odd), cut off at the picture's edge."""
-    x = x.contiguous(memory_format=torch.channels_last)
+    # Channels-last is quicker, but on CUDA its padded pooling gives wrong gradients in some of the
+    # torch versions that we allow (pytorch #188344).
+    is_at_risk = x.is_cuda and x.requires_grad
+    x = x.contiguous(memory_format=torch.contiguous_format if is_at_risk else torch.channels_last)
     x = F.avg_pool2d(x, (1, cells), 1, (0, cells // 2), count_include_pad=False)
     return F.avg_pool2d(x, (cells, 1), 1, (cells // 2, 0), count_include_pad=False)
 

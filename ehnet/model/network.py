@@ -1,11 +1,12 @@
 """The whole network: encoder, decoder and heads."""
 
 import copy
+from dataclasses import replace
 
 import torch
 from torch import Tensor, nn
 
-from ehnet.anchors import ANCHORS_PER_CELL, CHANNELS
+from ehnet.anchors import ANCHORS_PER_CELL, CHANNELS, SIZE_CHANNEL
 from ehnet.model.decoder import MSAD
 from ehnet.model.encoder import Encoder
 from ehnet.model.guide import DensityGuide
@@ -18,14 +19,17 @@ PRIOR_LOGIT = -6.0
 
 
 class EHNet(nn.Module):
+    """The network that finds heads."""
+
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         self.architecture = architecture
         self.encoder = Encoder(architecture.encoder, len(architecture.widths))
         self.decoder = MSAD(self.encoder.channels, architecture)
-        self.point_head = nn.Conv2d(architecture.head_width, CHANNELS, 1)
+        channels = CHANNELS if architecture.sized else SIZE_CHANNEL
+        self.point_head = nn.Conv2d(architecture.head_width, channels, 1)
         self.density_head = nn.Conv2d(architecture.widths[0], 1, 1)
-        self.guide = DensityGuide() if architecture.guided else None
+        self.guide = DensityGuide(channels) if architecture.guided else None
         with torch.no_grad():
             for head, prior in (
                 (self.point_head, PRIOR_LOGIT),
@@ -40,6 +44,14 @@ class EHNet(nn.Module):
         network = cls(weights.architecture)
         network.load_state_dict({name: torch.tensor(v) for name, v in weights.tensors.items()})
         return network.eval()
+
+    def with_size_output(self) -> "EHNet":
+        """A copy that also has an output for each head's size, which is still to be learnt."""
+        network, state = EHNet(replace(self.architecture, sized=True)), self.state_dict()
+        for name, grown in network.point_head.state_dict(prefix="point_head.").items():
+            state[name] = torch.cat([state[name], grown[len(state[name]) :]])
+        network.load_state_dict(state)
+        return network
 
     def to_weights(self, threshold: float, credit: str = "") -> Weights:
         tensors = {name: v.cpu().numpy().copy() for name, v in self.state_dict().items()}

@@ -1,30 +1,52 @@
 """Choosing the confidence threshold. Only validation pictures come here."""
 
+from typing import NamedTuple
+
+import cv2
 import numpy as np
 
+from ehnet.anchors import CONFIDENCE
 from ehnet.counter import Counter
+from ehnet.data.example import Example
 from ehnet.engines import Engine
 from ehnet.images import read_image
 from ehnet.training.recipe import MIN_VALIDATION_PICTURES
 from ehnet.training.split import Split
 
 THRESHOLDS = np.linspace(0.2, 0.7, 101)
+FEW_PEOPLE = 10
+"""Added to each true count, so that a picture of one person or none does not outweigh the rest."""
 
 
-def calibrate(engine: Engine, splits: list[Split]) -> tuple[float, str]:
-    """The threshold with the least counting error on the validation pictures, and a summary."""
-    sets = {split.dataset.path: split.validation for split in splits if split.validation}
-    if sum(map(len, sets.values())) < MIN_VALIDATION_PICTURES:
+class Calibration(NamedTuple):
+    """The best threshold for some weights, and how well they count with it."""
+
+    threshold: float
+    error: float
+    """The mean relative counting error, with each dataset weighing the same, or infinity."""
+    summary: str
+
+
+def calibrate(engine: Engine, splits: list[Split]) -> Calibration:
+    if sum(len(split.validation) for split in splits) < MIN_VALIDATION_PICTURES:
         # A picture or two would give noise, and those learnt by heart a threshold far too high.
-        return engine.threshold, f"threshold {engine.threshold:.3f}, as it was"
-    counter, errors, cost = Counter(engine), {}, np.zeros(len(THRESHOLDS))
-    for name, examples in sets.items():
-        truth = np.array([[len(example.points)] for example in examples])
-        found = (counter.candidates(read_image(example.image)) for example in examples)
-        counts = np.array([(rows[:, 2:3] > THRESHOLDS).sum(0) for rows in found])
-        errors[name] = np.abs(counts - truth)
-        # Errors grow with the crowd; unweighted, the densest pictures would decide alone.
-        cost += (errors[name] / (truth + 20)).sum(0)
+        return Calibration(engine.threshold, np.inf, f"threshold {engine.threshold:.3f}, as it was")
+    counter, errors, relative = Counter(engine), {}, []
+    for split in (split for split in splits if split.validation):
+        truth = np.array([[e.is_sure(e.points).sum()] for e in split.validation])
+        stretch = float(np.mean(split.dataset.stretch))
+        counts = np.array([_counts(counter, example, stretch) for example in split.validation])
+        errors[split.dataset.path] = np.abs(counts - truth)
+        relative.append((np.abs(counts - truth) / (truth + FEW_PEOPLE)).mean(0))
+    cost = np.mean(relative, 0)
     best = int(np.lexsort((np.abs(THRESHOLDS - 0.45), cost))[0])
-    summary = "; ".join(f"{name} MAE {e[:, best].mean():.1f}" for name, e in errors.items())
-    return round(float(THRESHOLDS[best]), 3), f"threshold {THRESHOLDS[best]:.3f}; {summary}"
+    threshold = round(float(THRESHOLDS[best]), 3)
+    summary = "; ".join(f"{name} MAE {e[:, best].mean():.2f}" for name, e in errors.items())
+    return Calibration(threshold, float(cost[best]), f"threshold {threshold:.3f}; {summary}")
+
+
+def _counts(counter: Counter, example: Example, stretch: float) -> np.ndarray:
+    """The count at each threshold, with the picture in its true shape, outside its unsure boxes."""
+    rows = counter.candidates(cv2.resize(read_image(example.image), None, fx=stretch, fy=1))
+    is_sure = example.is_sure(rows[:, :2] / (stretch, 1))
+    return (rows[is_sure, CONFIDENCE, None] > THRESHOLDS).sum(0)

@@ -46,6 +46,8 @@ def train(
         raise InputError("training needs the `train` extra: pip install '.[train]'")
     device = choose_device(device)
     splits = [split_dataset(dataset, data) for dataset in recipe.data]
+    if recipe.sizes and all(np.isnan(e.heads[:, 2]).all() for s in splits for e in s.training):
+        raise InputError("`sizes: true` needs some labels that give the size of a head")
     crops = pool_crops(splits, recipe)
     torch.manual_seed(recipe.seed)
     if start:
@@ -57,6 +59,8 @@ def train(
         if not resume and recipe.imagenet != "none":
             samples = torch.tensor(np.stack(_sample(crops, 8, 192)))
             load_imagenet(network.encoder, recipe.imagenet or network.architecture.encoder, samples)
+    if recipe.sizes:
+        network = network.with_size_output()
     out.mkdir(parents=True, exist_ok=True)
     log.info("training on %s", device)
     weights = fit(network, threshold, recipe, crops, splits, out, torch.device(device), on_step)
@@ -71,7 +75,7 @@ def with_int8(weights: Weights, crops: Crops, splits: list[Split]) -> Weights:
     from ehnet.engines.quantise import quantise
 
     int8 = quantise(weights, _sample(crops, CALIBRATION_CROPS, CALIBRATION_PX))
-    threshold, summary = calibrate(CpuEngine(replace(weights, int8=int8)), splits)
+    threshold, _, summary = calibrate(CpuEngine(replace(weights, int8=int8)), splits)
     log.info("int8: %s", summary)
     return replace(weights, int8=replace(int8, threshold=threshold))
 

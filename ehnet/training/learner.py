@@ -9,17 +9,20 @@ from torch import Tensor, nn
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from ehnet.anchors import ANCHORS_PER_CELL
-from ehnet.data.crops import NOBODY, Crop
+from ehnet.data.crop import Crop
 from ehnet.model.network import EHNet
 from ehnet.training.loss import losses
 from ehnet.training.optimiser import Optimiser
 from ehnet.training.recipe import Recipe
+from ehnet.training.targets import Targets
 
 AVERAGE_EVERY = 8
 FIXED_NORMS_FROM = 0.85
 
 
 class Learner:
+    """Trains a network one batch at a time, and keeps a moving average of its weights."""
+
     def __init__(self, network: EHNet, recipe: Recipe, device: torch.device) -> None:
         self.network = network.to(device).to(memory_format=torch.channels_last).train()
         self.device = device
@@ -44,13 +47,12 @@ class Learner:
         if self.mistakes and self.steps % 2:
             replay = self.mistakes.popleft()[:, ::-1]
             if replay.shape == crops[0].picture.shape:
-                crops = [*crops[1:], Crop(replay, NOBODY)]
-        pictures = self._tensor(np.stack([crop.picture for crop in crops]))
-        heads = self._tensor(np.concatenate([crop.heads for crop in crops]))
-        owners = self._tensor(np.repeat(np.arange(len(crops)), [len(c.heads) for c in crops]))
+                crops = [*crops[1:], Crop(replay)]
+        pictures = torch.from_numpy(np.stack([crop.picture for crop in crops])).to(self.device)
+        targets = Targets.of(crops, self.device)
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
             maps, log_density = self.network.training_outputs(pictures)
-        loss = torch.stack(list(losses(maps, log_density, heads, owners).values())).sum()
+        loss = torch.stack(list(losses(maps, log_density, targets).values())).sum()
         loss.backward()
         self.optimiser.step(progress)
         self._remember_mistakes(crops, maps.detach())
@@ -91,11 +93,8 @@ class Learner:
         """Empty crops in which the network saw people come round again, mirrored."""
         surest = maps[:, :ANCHORS_PER_CELL].amax((1, 2, 3)).sigmoid().tolist()
         for crop, confidence in zip(crops, surest, strict=True):
-            if not len(crop.heads) and confidence > 0.25:
+            if not len(crop.heads) + len(crop.unsure) and confidence > 0.25:
                 self.mistakes.append(crop.picture)
-
-    def _tensor(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(self.device)
 
 
 class _Float32Conv(nn.Conv2d):

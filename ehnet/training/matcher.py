@@ -21,9 +21,10 @@ def unpack(maps: Tensor) -> tuple[Tensor, Tensor]:
     return logits.contiguous(), torch.stack(positions, -1)
 
 
-def tolerance_px(spacing_px: Tensor) -> Tensor:
+def tolerance_px(heads: Tensor) -> Tensor:
     """The distance that costs as much as one logit. Labels on large heads are less exact."""
-    return (spacing_px / 10).clamp(4, 8)
+    spacing_px, size_px = heads[:, 2], heads[:, 3]
+    return torch.where(size_px.isnan(), (spacing_px / 10).clamp(4, 8), (size_px / 4).clamp(4, 12))
 
 
 @torch.no_grad()
@@ -32,7 +33,7 @@ def match(
 ) -> tuple[Tensor, Tensor]:
     """Indices of the matched heads, and of their anchors in the flattened logits.
 
-    `heads` (N, 3) holds x, y and spacing, and `owners` (N,) the picture that each is in. A pair
+    `heads` (N, 4) is as in `Crop`, and `owners` (N,) has the picture that each is in. A pair
     costs its distance minus the anchor's logit: without the logit, neighbouring anchors take turns
     and all learn to fire. The solver sees only each head's cheapest anchors nearby.
     """
@@ -45,14 +46,15 @@ def match(
     rows = owners[:, None] * height + ys.clamp(0, height - 1)
     nearby = (rows[:, :, None] * width + xs.clamp(0, width - 1)[:, None]).flatten(1)
     across, down = (positions.view(-1, 2)[nearby, axis] - heads[:, axis, None] for axis in (0, 1))
-    cost = torch.hypot(across, down) / tolerance_px(heads[:, 2:]) - logits.view(-1)[nearby]
+    cost = torch.hypot(across, down) / tolerance_px(heads)[:, None] - logits.view(-1)[nearby]
     cost, best = cost.masked_fill_(~inside.flatten(1), torch.inf).topk(SHORTLIST, largest=False)
-    matched, anchors = _solve(cost.cpu().numpy(), nearby.gather(1, best).cpu().numpy())
+    matched, anchors = _solve(cost.cpu(), nearby.gather(1, best).cpu())
     return torch.from_numpy(matched).to(logits.device), torch.from_numpy(anchors).to(logits.device)
 
 
-def _solve(cost: np.ndarray, anchors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _solve(shortlist_cost: Tensor, shortlist: Tensor) -> tuple[np.ndarray, np.ndarray]:
     """The cheapest assignment. A costly spare for each head ensures that one exists."""
+    cost, anchors = shortlist_cost.numpy(), shortlist.numpy()
     count = len(cost)
     used, columns = np.unique(anchors, return_inverse=True)
     columns = np.column_stack([columns.reshape(count, -1), len(used) + np.arange(count)])

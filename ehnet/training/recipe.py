@@ -6,7 +6,9 @@ from typing import Any, TypeVar
 
 from ruamel.yaml import YAML, YAMLError
 
+from ehnet.data.classes import Classes
 from ehnet.data.labels import read_examples
+from ehnet.data.pool import Sampling
 from ehnet.errors import InputError, describe
 from ehnet.presets import AGGREGATORS, PRESETS, SPAM_BRANCHES, Architecture
 
@@ -16,11 +18,12 @@ Section = TypeVar("Section", "Recipe", "Dataset")
 
 
 @dataclass(frozen=True)
-class Dataset:
+class Dataset(Sampling, Classes):
+    """One entry of a recipe's `data`: a folder of labelled pictures, and how it is used."""
+
     path: str = ""
-    share: float = 1.0
-    """This set's part of the training crops, relative to the others."""
-    scale: tuple[float, float] = (0.7, 1.4)
+    unsure: str = ""
+    """A CSV file of boxes that may hold a head with no label. They are left out of the loss."""
     nobody: bool = False
     """The pictures have no label files, and no people."""
     first: int = 0
@@ -32,16 +35,21 @@ class Dataset:
 
     def __post_init__(self) -> None:
         _require(self.share > 0, "share must be above 0")
-        _require(len(self.scale) == 2 and 0 < self.scale[0] <= self.scale[1], "scale: [low, high]")
+        for key, pair in (("scale", self.scale), ("stretch", self.stretch)):
+            _require(len(pair) == 2 and 0 < pair[0] <= pair[1], f"{key}: [low, high]")
         _require(self.test_fold <= 5, "test_fold must be 1 to 5")
 
 
 @dataclass(frozen=True)
 class Recipe:
+    """Everything that decides a training run. docs/training.md describes the keys."""
+
     data: tuple[Dataset, ...] = field(default_factory=tuple)
     preset: str = "fast"
     spam: tuple[str, ...] = SPAM_BRANCHES
     aggregator: str = "afam"
+    sizes: bool = False
+    """Adds the output for each head's size. Weights that have it already always keep it."""
     imagenet: str = ""
     """The timm weights that the encoder starts from: the preset's own if empty, or `none`."""
     minutes: float = 60.0
@@ -81,12 +89,14 @@ class Recipe:
         return replace(PRESETS[self.preset], spam=self.spam, aggregator=self.aggregator)
 
 
-def fine_tuning_recipe(folder: Path) -> Recipe:
+def fine_tuning_recipe(folder: Path, classes: Classes) -> Recipe:
     """Adapts trained weights to the labelled pictures of one site."""
     # A handful held out could not choose a threshold, and would be missed in training.
-    every = 10 if len(read_examples(folder)) >= 10 * MIN_VALIDATION_PICTURES else 0
+    pictures = len(read_examples(folder, classes=classes))
+    every = 10 if pictures >= 10 * MIN_VALIDATION_PICTURES else 0
+    dataset = Dataset(path=str(folder.resolve()), scale=(0.75, 1.35), validate_every=every)
     return Recipe(
-        (Dataset(str(folder.resolve()), scale=(0.75, 1.35), validate_every=every),),
+        (replace(dataset, heads=classes.heads, bodies=classes.bodies),),
         minutes=3,
         learning_rate=6e-4,
         encoder_learning_rate=3e-4,

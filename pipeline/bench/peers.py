@@ -15,7 +15,7 @@ import torch
 
 from ehnet.anchors import find_candidates
 from ehnet.counter import Counter
-from ehnet.data.crops import Crop
+from ehnet.data.crop import Crop
 from ehnet.engines import usable_cores
 from ehnet.images import Picture
 from ehnet.model.network import EHNet
@@ -152,7 +152,7 @@ def training_rate(network: EHNet, device: str) -> float:
     side = recipe.crop_px
     crop = Crop(
         rng.integers(0, 256, (side, side, 3), np.uint8),
-        rng.uniform(0, side, (60, 3)).astype(np.float32) + np.array([0, 0, 2], np.float32),
+        rng.uniform(0, side, (60, 4)).astype(np.float32) + np.array([0, 0, 2, 4], np.float32),
     )
     learner = Learner(network, recipe, torch.device(device))
     return recipe.batch / seconds_each(lambda: learner.step([crop] * recipe.batch, 0.5), 3)

@@ -29,9 +29,14 @@ class Painter:
 
     def heads(self, people: People) -> Floats:
         """The middle of each head that is in the picture, (N, 2) in pixels."""
+        return self.sized_heads(people)[:, :2]
+
+    def sized_heads(self, people: People) -> Floats:
+        """The same with each head's height, (N, 3)."""
         z = self.height_m[people.ids % WARDROBE] - HEAD_RADIUS_M
-        points = self.camera.project(people.floor, z)[:, :2]
-        return points[((points >= 0) & (points < self.camera.size)).all(1)].astype(np.float32)
+        heads = self.camera.project(people.floor, z) * (1, 1, 2.2 * HEAD_RADIUS_M)
+        is_inside = ((heads[:, :2] >= 0) & (heads[:, :2] < self.camera.size)).all(1)
+        return heads[is_inside].astype(np.float32)
 
     def paint(self, people: People) -> Picture:
         picture = self.background.copy()

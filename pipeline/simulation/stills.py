@@ -18,17 +18,18 @@ def write_stills(folder: Path, count: int = 300) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for seed in range(FIRST_SEED, FIRST_SEED + count):
         rng = np.random.default_rng(seed)
-        tilt_deg = min(90, rng.uniform(22, 105))
-        camera = Camera(rng.uniform(4, 15), tilt_deg, rng.uniform(28, 65), (768, 512))
+        tilt_deg = min(90, rng.uniform(15, 105))
+        camera = Camera(3.5 * (15 / 3.5) ** rng.random(), tilt_deg, rng.uniform(28, 65), (768, 512))
         middle = camera.floor_at(np.array(camera.size) / 2)
         half = rng.uniform(2, 7, 2)
-        floor = standing_places(middle - half, middle + half, rng.uniform(1, 5), rng)
+        floor = standing_places(middle - half, middle + half, rng.uniform(1, 6), rng)
         floor = floor[rng.random(len(floor)) < rng.choice([0.05, 0.2, 0.5, 1])]
         people = People(np.arange(len(floor)), floor, rng.normal(0, 0.13, floor.shape))
         painter = Painter(camera, seed)
         Image.fromarray(painter.paint(people)).save(folder / f"{seed}.jpg", quality=90)
         labels = folder / f"{seed}.csv"
-        np.savetxt(labels, painter.heads(people), "%.1f", ",", header="x,y", comments="")
+        heads = painter.sized_heads(people)
+        np.savetxt(labels, heads, "%.1f", ",", header="x,y,size", comments="")
 
 
 if __name__ == "__main__":

@@ -20,7 +20,8 @@ NEVER_OPENED = "rtsp://127.0.0.1/trial"
 
 def exact_heads(points: np.ndarray, spacing_px: float = 40) -> Heads:
     ones = np.ones(len(points), np.float32)
-    return Heads(points.astype(np.float32).reshape(-1, 2), ones, ones * np.float32(spacing_px))
+    spacing = ones * np.float32(spacing_px)
+    return Heads(points.astype(np.float32).reshape(-1, 2), ones, spacing, spacing / 2)
 
 
 class Trial:

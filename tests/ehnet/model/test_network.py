@@ -30,7 +30,7 @@ def pictures(*shape):
 @torch.no_grad()
 def test_fusing_leaves_only_convolutions_and_the_same_output(name):
     torch.manual_seed(0)
-    network = EHNet(ARCHITECTURES[name])
+    network = EHNet(replace(ARCHITECTURES[name], sized=True))
     for layer in network.modules():
         if isinstance(layer, nn.BatchNorm2d):
             layer.momentum = 1
@@ -52,7 +52,7 @@ def test_the_guide_keeps_as_many_doubtful_heads_as_the_density_holds_and_invents
     maps[0, 0, 16:24, 20] = torch.linspace(-1.4, 0.7, 8)
     log_density = torch.full((1, 1, 20, 20), -20.0)
     log_density[0, 0, 10, 10] = np.log(people + 1e-9)
-    guided = DensityGuide()(maps, log_density)
+    guided = DensityGuide(CHANNELS)(maps, log_density)
     assert (guided[:, :4] > -0.35).sum() == pytest.approx(kept, abs=0 if people == 400 else 1)
     assert torch.equal(guided[:, 4:], maps[:, 4:])
 

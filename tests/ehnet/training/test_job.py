@@ -5,12 +5,17 @@ import sys
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 
 import ehnet
+from ehnet.data.example import Example
+from ehnet.data.labels import read_examples
 from ehnet.errors import InputError
+from ehnet.training.ablation import VARIANTS
+from ehnet.training.calibration import calibrate
 from ehnet.training.job import train
 from ehnet.training.recipe import Dataset, Recipe, load_recipe
-from ehnet.training.split import split_dataset
+from ehnet.training.split import Split, split_dataset
 from ehnet.weights import load_weights
 from pipeline.simulation.stills import write_stills
 from tests.support import ROOT, scenes, shared
@@ -28,13 +33,14 @@ def stills(tmp_path_factory):
 
 def test_fine_tuned_weights_count_on_the_cpu_engine_with_no_further_step(stills, tmp_path):
     trained = crowdwatch(
-        "train", stills, "--from", "fast", "--minutes", 0.02, "--device", "cpu", cwd=tmp_path
+        "train", stills, "--from", "fast", "--steps", 6, "--device", "cpu", cwd=tmp_path
     )
     weights = tmp_path / trained.stdout.strip()
     before, after = (
         load_weights(model).tensors["point_head.weight"] for model in ("fast", weights)
     )
     assert not np.array_equal(before, after)
+    assert load_weights(weights).self_check is not None
     counter = ehnet.load(weights, "cpu")
     assert "int8" in counter.engine.description
     assert counter.engine.threshold == load_weights("fast").threshold
@@ -48,7 +54,10 @@ def test_fine_tuned_weights_count_on_the_cpu_engine_with_no_further_step(stills,
 def test_a_run_learns_from_nothing_and_resumes_where_it_stopped(stills, tmp_path):
     def run(steps, **options):
         small = {"batch": 4, "crop_px": 128, "final_crop_px": 128, "freeze_stem": False}
-        recipe, seen = Recipe((Dataset(".", first=2),), imagenet="none", steps=steps, **small), []
+        recipe, seen = (
+            Recipe((Dataset(path=".", first=2),), imagenet="none", steps=steps, **small),
+            [],
+        )
         train(
             recipe,
             stills,
@@ -66,6 +75,39 @@ def test_a_run_learns_from_nothing_and_resumes_where_it_stopped(stills, tmp_path
     assert len(more) == 15
     assert torch.load(tmp_path / "state.pt")["steps"] == 45
     assert np.mean(more) < 0.8 * np.mean(first[:10])
+
+
+def test_a_run_that_managed_only_a_step_says_so_and_hands_over_no_weights(stills, tmp_path):
+    arguments = ("train", stills, "--from", "fast", "--minutes", 1e-9, "--out", tmp_path)
+    refused = crowdwatch(*arguments, status=2)
+    assert "training managed only 1 of the 20 steps" in refused.stderr
+    assert (refused.stdout, [path.name for path in tmp_path.iterdir()]) == ("", ["state.pt"])
+
+
+def test_ablate_trains_and_scores_every_variant(stills, tmp_path):
+    recipe = "{imagenet: none, batch: 2, crop_px: 64, final_crop_px: 64, "
+    (tmp_path / "r.yaml").write_text(recipe + "data: [{path: ., first: 2, validate_every: 2}]}")
+    table = crowdwatch("ablate", tmp_path / "r.yaml", "--data", stills, "--steps", 1, "--seeds", 1)
+    rows = [line.strip("| ").split(" | ") for line in table.stdout.splitlines()[2:]]
+    # After one step a network finds nobody, so its error is the whole crowd.
+    people = f"{len(read_examples(stills)[1].points):.1f}"
+    assert rows == [[name, people, "0.0", people, "0.0", "0.0"] for name in VARIANTS]
+
+
+def test_the_threshold_gives_the_right_count_outside_unsure_boxes(tmp_path):
+    Image.new("RGB", (64, 64)).save(tmp_path / "a.png")
+
+    class Fixed:
+        concurrency, threshold, has_sizes = 1, 0.4, False
+
+        def __call__(self, picture):
+            rows = [[5, 5, 0.9], [9, 5, 0.602], [13, 5, 0.552], [50, 50, 0.8], [54, 50, 0.7]]
+            return np.pad(np.array(rows, np.float32), [(0, 0), (0, 2)], constant_values=9)
+
+    heads = np.array([[5, 5, 9], [9, 5, 9]], np.float32)
+    example = Example(tmp_path / "a.png", heads, np.array([[40, 40, 60, 60]], np.float32))
+    assert calibrate(Fixed(), [Split(Dataset(), [], [example] * 20)])[:2] == (0.555, 0)
+    assert calibrate(Fixed(), [Split(Dataset(), [], [example] * 19)])[:2] == (0.4, np.inf)
 
 
 def test_the_model_package_stands_alone():
@@ -97,7 +139,7 @@ def test_a_wrong_recipe_is_explained(tmp_path, line, message):
 def test_five_folds_each_leave_out_their_own_ten_to_test_on():
     folder, left_out = shared("ucf_cc_50"), []
     for fold in range(1, 6):
-        split = split_dataset(Dataset(".", test_fold=fold), folder)
+        split = split_dataset(Dataset(path=".", test_fold=fold), folder)
         used = {int(example.image.stem) for example in split.training + split.validation}
         left_out += sorted(set(range(1, 51)) - used)
     assert left_out == list(range(1, 51))
