@@ -1,83 +1,72 @@
 """The ways to run a network, behind one interface. Each imports its runtime only when chosen."""
 
-import contextlib
-import ctypes
-import os
-import re
-from pathlib import Path
-from typing import Protocol
+import logging
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from itertools import islice
 
-from ehnet.anchors import Floats
+from ehnet.engines import self_check
+from ehnet.engines.devices import check_device_name, choose_device, usable_cores, usable_gpus
+from ehnet.engines.interface import Engine
 from ehnet.errors import InputError
-from ehnet.images import Picture
 from ehnet.weights import Weights
 
-CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
+__all__ = ["Engine", "check_device_name", "choose_device", "open_engine", "usable_cores"]
 
-
-class Engine(Protocol):
-    description: str
-    threshold: float
-    concurrency: int
-    """How many threads must call at once to keep the hardware busy."""
-
-    def __call__(self, picture: Picture) -> Floats:
-        """The picture's candidate anchors, as in `ehnet.anchors`. Safe from any thread."""
-        ...
-
-
-def usable_cores() -> int:
-    """In a container, no more than its quota: threads beyond that are all stopped in turns."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    with contextlib.suppress(OSError, ValueError):
-        quota, period = map(int, CPU_QUOTA.read_text().split())
-        cores = min(cores or 1, -(-quota // period))
-    return cores or 1
-
-
-def check_device_name(device: str) -> str:
-    if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", device):
-        raise InputError(f"the device must be auto, cpu, cuda or cuda:N, not '{device}'")
-    return device
-
-
-def choose_device(device: str) -> str:
-    """`cpu`, `cuda` or `cuda:N`, known to exist."""
-    gpus = 0 if check_device_name(device) == "cpu" else _count_gpus()
-    if device == "auto":
-        return "cuda" if gpus else "cpu"
-    if device != "cpu" and int(device.partition(":")[2] or 0) >= gpus:
-        raise InputError(f"there is no device {device}: PyTorch finds {gpus} CUDA GPUs here")
-    return device
+log = logging.getLogger(__name__)
 
 
 def open_engine(
     weights: Weights, device: str, *, parallel: bool = False, fp32: bool = False, cores: int = 0
 ) -> Engine:
-    device = choose_device(device)
+    """The quickest engine for `device` that passes the self-check.
+
+    `auto` tries the GPUs, then the CPU in int8, then the CPU in fp32. A named device that fails is
+    refused. With `fp32`, the answer is the reference engine, which needs no check.
+    """
     if fp32:
         from ehnet.engines.reference import ReferenceEngine
 
-        return ReferenceEngine(weights, device)
-    if device == "cpu":
-        from ehnet.engines.cpu import CpuEngine
+        return ReferenceEngine(weights, choose_device(device))
+    gpus = usable_gpus(device)
+    expected = self_check.expected_answer(weights)
+    failures = []
 
-        return CpuEngine(weights, parallel=parallel, cores=cores)
+    def passing(builders: Mapping[str, Callable[[], Engine]]) -> Iterator[tuple[str, Engine]]:
+        for name, build in builders.items():
+            try:
+                engine = build()
+                self_check.verify(engine, expected, weights.threshold)
+            except (RuntimeError, MemoryError) as error:
+                failures.append(f"{name} failed its self-check and is not used: {error}")
+            else:
+                yield name, engine
+
+    on_gpus = passing({gpu: partial(_cuda_engine, weights, [gpu]) for gpu in gpus})
+    engines = dict(on_gpus if parallel else islice(on_gpus, 1))
+    if not engines and device in ("auto", "cpu"):
+        choices = {"the CPU in int8": weights} if weights.int8 else {}
+        if device == "auto" or not choices:
+            choices["the CPU in fp32"] = replace(weights, int8=None)
+        on_cpu = {name: partial(_cpu_engine, w, parallel, cores) for name, w in choices.items()}
+        engines = dict(islice(passing(on_cpu), 1))
+    if not engines:
+        advice = "" if device == "auto" else ". The device `auto` would try another engine"
+        raise InputError("; ".join(failures) + advice)
+    for failure in failures:
+        log.warning("%s", failure)
+    return engines.popitem()[1] if len(engines) == 1 else _cuda_engine(weights, list(engines))
+
+
+def _cpu_engine(weights: Weights, parallel: bool, cores: int) -> Engine:
+    from ehnet.engines.cpu import CpuEngine
+
+    return CpuEngine(weights, parallel=parallel, cores=cores)
+
+
+def _cuda_engine(weights: Weights, gpus: list[str]) -> Engine:
     from ehnet.engines.cuda import CudaEngine
     from ehnet.engines.streams import Gpu
 
-    every = [f"cuda:{n}" for n in range(_count_gpus())]
-    return CudaEngine(
-        weights, [Gpu(name) for name in (every if parallel and device == "cuda" else [device])]
-    )
-
-
-def _count_gpus() -> int:
-    try:
-        # Importing torch takes seconds, which a machine with no driver need not spend.
-        ctypes.CDLL("libcuda.so.1")
-    except OSError:
-        return 0
-    import torch
-
-    return torch.cuda.device_count() if torch.cuda.is_available() else 0
+    return CudaEngine(weights, [Gpu(name) for name in gpus])

@@ -12,6 +12,8 @@ Lane = Callable[[list[Picture]], list[Floats]]
 
 
 class _Job(NamedTuple):
+    """A waiting picture, and where its answer goes."""
+
     picture: Picture
     result: Future[Floats]
 

@@ -7,7 +7,8 @@ from fractions import Fraction
 from typing import Any
 
 from ehnet.anchors import Floats, find_candidates
-from ehnet.engines import usable_cores
+from ehnet.engines.devices import usable_cores
+from ehnet.engines.narrowing import narrow_weights
 from ehnet.engines.vino import ov
 from ehnet.errors import InferenceError
 from ehnet.images import Picture
@@ -19,6 +20,8 @@ VIDEO_ASPECTS = {Fraction(16, 9), Fraction(4, 3), Fraction(5, 4), Fraction(11, 9
 
 
 class CpuEngine:
+    """Runs the int8 model, or the fp32 one if the weights have none, on OpenVINO."""
+
     def __init__(self, weights: Weights, *, parallel: bool = False, cores: int = 0) -> None:
         """It uses that many `cores`, or all."""
         self._cores = cores or usable_cores()
@@ -27,22 +30,25 @@ class CpuEngine:
             self._model = self._core.read_model(
                 weights.int8.graph, ov.Tensor(weights.int8.constants)
             )
+            narrow_weights(self._model)
             self.threshold, precision = weights.int8.threshold, "int8"
         else:
             from ehnet.engines.quantise import convert
 
             self._model = convert(weights)
-            self.threshold, precision = weights.threshold, "fp32 (these weights are not quantised)"
+            self.threshold, precision = weights.threshold, "fp32"
         self.concurrency = min(self._cores, MAX_STREAMS) if parallel else 1
+        self.has_sizes = weights.architecture.sized
         self.description = f"CPU, OpenVINO {precision}"
         self._compiling = threading.Lock()
         self._requests = functools.lru_cache(MAX_COMPILED_SIZES)(self._compile)
 
-    def __call__(self, picture: Picture) -> Floats:
+    def __call__(self, picture: Picture, *, is_part: bool = False) -> Floats:
         height, width = picture.shape[:2]
+        size = (height, width) if not is_part and _is_video_size(height, width) else None
         try:
             with self._compiling:
-                idle = self._requests((height, width) if _is_video_size(height, width) else None)
+                idle = self._requests(size)
             request = idle.get()
             try:
                 request.infer(picture[None], share_inputs=True, share_outputs=True)
@@ -80,4 +86,7 @@ def _is_video_size(height: int, width: int) -> bool:
     means that a picture always gets the same count.
     """
     aspect = Fraction(max(height, width), min(height, width))
-    return height % 8 == width % 8 == 0 and (aspect in VIDEO_ASPECTS or height * width > 1.1e6)
+    if aspect in VIDEO_ASPECTS:
+        # This includes the quarter-size look at a frame, such as 320 x 180.
+        return max(height, width) % 8 == 0
+    return height % 8 == width % 8 == 0 and height * width > 1.1e6

@@ -1,13 +1,13 @@
 """The CUDA engine: fp16, with the upload, compute and download of different batches overlapping."""
 
 import logging
-import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from ehnet.anchors import ANCHORS_PER_CELL, MIN_LOGIT, Floats, describe_anchors
+from ehnet.anchors import ANCHORS_PER_CELL, MIN_LOGIT, SPACING_CHANNEL, Floats, describe_anchors
 from ehnet.engines.batching import Batcher
 from ehnet.engines.streams import Gpu, Stream
 from ehnet.errors import InferenceError
@@ -19,32 +19,38 @@ log = logging.getLogger(__name__)
 
 LANES = 3
 BATCH_BYTES = 8 * 1920 * 1088 * 3
+PIXELS_PER_CANDIDATE = 96
+"""A batch downloads room for this many candidates. The densest crowds need a second download."""
 
 
 class CudaEngine:
+    """Batches the pictures of many callers across one or more GPUs."""
+
     def __init__(self, weights: Weights, gpus: list[Gpu]) -> None:
         lanes = []
         for gpu in gpus:
             network = EHNet.from_weights(weights).fused().to(gpu.device, torch.float16)
-            compute, launching = gpu.stream(), threading.Lock()
-            lanes += [_Lane(network, gpu, compute, launching) for _ in range(LANES)]
+            # cuDNN keeps its plans for each thread, so one thread launches all of a GPU's work.
+            compute, launcher = gpu.stream(), ThreadPoolExecutor(1, "cuda")
+            lanes += [_Lane(network, gpu, compute, launcher) for _ in range(LANES)]
             # The weights were copied on the default stream, which ours do not wait for.
             gpu.synchronize()
         self._batcher = Batcher(lanes, BATCH_BYTES)
         self.concurrency = 8 * len(lanes)
         self.threshold = weights.threshold
+        self.has_sizes = weights.architecture.sized
         self.description = f"{', '.join(gpu.name for gpu in gpus)}, PyTorch fp16"
 
-    def __call__(self, picture: Picture) -> Floats:
+    def __call__(self, picture: Picture, *, is_part: bool = False) -> Floats:
         return self._batcher(picture)
 
 
 class _Lane:
     """The buffers and copy streams of one batch in flight. A GPU's lanes share one for compute."""
 
-    def __init__(self, network: EHNet, gpu: Gpu, compute: Stream, launching: threading.Lock):
+    def __init__(self, network: EHNet, gpu: Gpu, compute: Stream, launcher: ThreadPoolExecutor):
         self._network, self._gpu = network, gpu
-        self._compute, self._launching = compute, launching
+        self._compute, self._launcher = compute, launcher
         self._upload, self._download = gpu.stream(), gpu.stream()
         self._host = gpu.pinned(BATCH_BYTES)
         self._device = torch.empty(BATCH_BYTES, dtype=torch.uint8, device=gpu.device)
@@ -78,31 +84,40 @@ class _Lane:
         def compute() -> None:
             held["maps"] = self._network(device)
 
-        def download() -> None:
-            index, values = _select(held["maps"])
-            held["index"] = index.to("cpu", non_blocking=True)
-            held["values"] = values.to("cpu", non_blocking=True)
+        def download(room: int) -> None:
+            selected = select_candidates(held["maps"], room)
+            for name, tensor in zip(("count", "index", "values"), selected, strict=True):
+                held[name] = tensor.to("cpu", non_blocking=True)
 
         uploaded = self._upload.run(lambda: device.copy_(host, non_blocking=True), after=None)
-        with self._launching:
-            computed = self._compute.run(compute, after=uploaded)
-        self._download.run(download, after=computed).synchronize()
+        computed = self._launcher.submit(self._compute.run, compute, uploaded).result()
+        room = size // 3 // PIXELS_PER_CANDIDATE
+        self._download.run(lambda: download(room), after=computed).synchronize()
+        count = int(held["count"])
+        if count > room:
+            self._download.run(lambda: download(count), after=None).synchronize()
         cells = held["maps"].shape[2:]
-        owner, index = np.divmod(held["index"].numpy(), ANCHORS_PER_CELL * cells.numel())
-        values = held["values"].numpy()
+        owner, index = np.divmod(held["index"].numpy()[:count], ANCHORS_PER_CELL * cells.numel())
+        values = held["values"].numpy()[:, :count]
         return [
             describe_anchors(index[owner == n], values[:, owner == n], cells)
             for n in range(len(pictures))
         ]
 
 
-def _select(maps: Tensor) -> tuple[Tensor, Tensor]:
-    """`find_candidates` for a batch on the device, so that only the candidates are downloaded."""
+def select_candidates(maps: Tensor, room: int) -> tuple[Tensor, Tensor, Tensor]:
+    """`find_candidates` for a batch on the device, so that only the candidates are downloaded.
+
+    Returns how many there are, and the indices and values of the first `room`. With shapes that are
+    known beforehand, the host does not have to wait for the device.
+    """
     logits = maps[:, :ANCHORS_PER_CELL]
-    index = (~((logits <= MIN_LOGIT) & (logits > -torch.inf))).flatten().nonzero()[:, 0]
-    _, _, height, width = logits.shape
-    picture, anchor = index // logits[0].numel(), index // (height * width) % ANCHORS_PER_CELL
+    is_candidate = ~((logits <= MIN_LOGIT) & (logits > -torch.inf)).flatten()
+    index = is_candidate.nonzero_static(size=room, fill_value=0)[:, 0]
+    _, channel_count, height, width = maps.shape
+    picture = index // (ANCHORS_PER_CELL * height * width)
+    anchor = index // (height * width) % ANCHORS_PER_CELL
     channels = [anchor + group * ANCHORS_PER_CELL for group in range(3)]
-    channels.append(torch.full_like(anchor, 3 * ANCHORS_PER_CELL))
+    channels += [torch.full_like(anchor, n) for n in range(SPACING_CHANNEL, channel_count)]
     values = maps[picture, torch.stack(channels), index // width % height, index % width]
-    return index, values.float()
+    return is_candidate.sum(), index, values.float()

@@ -7,6 +7,8 @@ from torch import Tensor
 
 
 class Stream:
+    """A queue of work on a GPU."""
+
     def __init__(self, device: torch.device) -> None:
         self._stream = torch.cuda.Stream(device)
 
@@ -22,6 +24,8 @@ class Stream:
 
 
 class Gpu:
+    """One CUDA device."""
+
     def __init__(self, name: str) -> None:
         self.device = torch.device("cuda", torch.device(name).index or 0)
         self.name = f"{self.device} ({torch.cuda.get_device_name(self.device)})"

@@ -15,9 +15,11 @@ from ehnet.errors import InputError
 from ehnet.files import write_atomically
 from ehnet.presets import PRESETS, Architecture
 
-FORMAT_VERSION = 2
-"""Version 1 has no `guided` in its architecture, which means false."""
+FORMAT_VERSION = 3
+"""Version 1's architecture has no `guided`, and version 2's no `sized`; a missing one is false.
+Only version 3 can have the self-check's answer."""
 _GRAPH, _CONSTANTS = "openvino.xml", "openvino.bin"
+_SELF_CHECK = "self_check"
 
 
 @dataclass(frozen=True)
@@ -31,12 +33,16 @@ class Int8Model:
 
 @dataclass(frozen=True)
 class Weights:
+    """The content of a weights file."""
+
     architecture: Architecture
     tensors: dict[str, NDArray[Any]] = field(repr=False)
     threshold: float
     credit: str = ""
     """What the weights were trained on, and on what terms."""
     int8: Int8Model | None = field(default=None, repr=False)
+    self_check: NDArray[np.float32] | None = field(default=None, repr=False)
+    """The candidates that fp32 finds in the self-check's picture."""
 
     def save(self, path: Path) -> None:
         tensors = {name: np.array(value, order="C") for name, value in self.tensors.items()}
@@ -50,6 +56,8 @@ class Weights:
             tensors[_GRAPH] = np.frombuffer(self.int8.graph, np.uint8)
             tensors[_CONSTANTS] = self.int8.constants
             header["int8_threshold"] = self.int8.threshold
+        if self.self_check is not None:
+            tensors[_SELF_CHECK] = self.self_check
         header["crc32"] = _checksum(tensors)
         write_atomically(path, save(tensors, {"ehnet": json.dumps(header)}))
 
@@ -87,7 +95,8 @@ def load_weights(model: str | Path) -> Weights:
         int8 = Int8Model(graph, constants, header["int8_threshold"])
     shape = header["architecture"]
     architecture = Architecture(**shape | {key: tuple(shape[key]) for key in ("widths", "spam")})
-    return Weights(architecture, tensors, header["threshold"], header["credit"], int8)
+    self_check = tensors.pop(_SELF_CHECK, None)
+    return Weights(architecture, tensors, header["threshold"], header["credit"], int8, self_check)
 
 
 def _checksum(tensors: dict[str, NDArray[Any]]) -> int:

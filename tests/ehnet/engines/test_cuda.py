@@ -13,7 +13,7 @@ import pytest
 import torch
 
 import ehnet
-from ehnet.anchors import CHANNELS
+from ehnet.anchors import CHANNELS, find_candidates
 from ehnet.counter import Counter
 from ehnet.engines.cuda import CudaEngine
 from ehnet.errors import InferenceError
@@ -121,7 +121,7 @@ def film(engine, cameras=12, frames=15):
         picture, answers = np.zeros((64 + 32 * (number % 2), 64, 3), np.uint8), []
         for frame in range(frames):
             picture[0, 0, :2] = number, frame
-            ((x, y, _, _),) = engine(picture)
+            ((x, y, *_),) = engine(picture)
             answers.append((int(x) // 4, int(y) // 4))
         return answers
 
@@ -155,6 +155,28 @@ def test_out_of_memory_shrinks_the_batch_and_fails_only_at_one(monkeypatch):
     assert film(pretend(monkeypatch, Beacon(most=1), [LateGpu()]))
     with pytest.raises(InferenceError, match="out of memory"):
         film(pretend(monkeypatch, Beacon(most=0), [LateGpu()]))
+
+
+def test_more_candidates_than_there_is_room_for_all_arrive(monkeypatch):
+    maps = torch.rand(1, CHANNELS, 16, 16)
+    network = torch.nn.Identity()
+    network.forward = lambda pictures: maps
+    found = pretend(monkeypatch, network, [LateGpu()])(np.zeros((64, 64, 3), np.uint8))
+    assert len(found) == 4 * 16 * 16
+    assert np.array_equal(found, find_candidates(maps[0].numpy()))
+
+
+def test_one_thread_launches_all_of_a_gpus_compute(monkeypatch):
+    gpu, threads, run = LateGpu(), set(), LateStream.run
+
+    def noting(stream, work, after):
+        if stream is gpu.streams[0]:
+            threads.add(threading.get_ident())
+        return run(stream, work, after)
+
+    monkeypatch.setattr(LateStream, "run", noting)
+    assert film(pretend(monkeypatch, Beacon(), [gpu]))
+    assert len(threads) == 1
 
 
 def test_the_shipped_weights_do_not_overflow_in_fp16_at_1080p():

@@ -8,7 +8,7 @@ from importlib import metadata
 
 import pytest
 
-from ehnet import engines
+from ehnet.engines import devices
 from pipeline.config.loading import load_site
 from tests.support.running import crowdwatch
 
@@ -50,9 +50,9 @@ def test_a_run_without_a_cluster_imports_no_ray(clips, tmp_path):
 @pytest.mark.parametrize(("quota", "cores"), [("150000 100000", 2), ("max 100000", 64)])
 def test_a_container_gets_threads_for_its_quota(quota, cores, tmp_path, monkeypatch):
     (tmp_path / "cpu.max").write_text(quota)
-    monkeypatch.setattr(engines, "CPU_QUOTA", tmp_path / "cpu.max")
+    monkeypatch.setattr(devices, "CPU_QUOTA", tmp_path / "cpu.max")
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(64)))
-    assert engines.usable_cores() == cores
+    assert devices.usable_cores() == cores
 
 
 def test_version_prints_the_installed_release():

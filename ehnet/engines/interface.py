@@ -1,0 +1,24 @@
+"""What every engine offers."""
+
+from typing import Protocol
+
+from ehnet.anchors import Floats
+from ehnet.images import Picture
+
+
+class Engine(Protocol):
+    """Runs a network on one picture at its own scale."""
+
+    description: str
+    threshold: float
+    has_sizes: bool
+    """Whether the network has learnt the size of a head."""
+    concurrency: int
+    """How many threads must call at once to keep the hardware busy."""
+
+    def __call__(self, picture: Picture, *, is_part: bool = False) -> Floats:
+        """The picture's candidate anchors, as in `ehnet.anchors`. Safe from any thread.
+
+        `is_part` says that it was cut out of a picture, so its shape may never come again.
+        """
+        ...
