@@ -1,15 +1,18 @@
-"""Pictures above about a megapixel are also counted at half size, and again, until they are small.
+"""The scales for weights that have not learnt head sizes, and so cannot use `ehnet.scales`.
 
-In a 4K frame, near heads are larger than the network knows, and it misses them. Shrinking the frame
-would lose the far ones instead. So each part of the picture takes the level that suits its heads.
+Pictures above about a megapixel are also counted at half size, and again, until they are small.
+Each block of the picture uses the smaller picture's result if the network is more confident there
+and the heads are still at least 8 px apart.
 """
 
 from collections.abc import Callable
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from ehnet.anchors import Floats
 from ehnet.images import Picture
+from ehnet.parts import scan_resized
 from ehnet.tiling import scan
 
 SINGLE_LEVEL_PIXELS = 1.1e6
@@ -21,15 +24,15 @@ LIKELY = 0.25
 
 def scan_levels(picture: Picture, engine: Callable[[Picture], Floats]) -> Floats:
     found, factor = scan(picture, engine), 1
-    while picture.shape[0] * picture.shape[1] > SINGLE_LEVEL_PIXELS and min(picture.shape[:2]) > 64:
-        picture, factor = _halve(picture), 2 * factor
-        coarse = scan(picture, engine) * np.array([factor, factor, 1, factor], np.float32)
-        found = combine(found, coarse, factor)
+    height, width = picture.shape[:2]
+    while height * width > SINGLE_LEVEL_PIXELS * factor**2 and min(height, width) > 64 * factor:
+        factor *= 2
+        found = combine(found, scan_resized(picture, engine, 1 / factor), factor)
     return found
 
 
 def combine(fine: Floats, coarse: Floats, factor: int) -> Floats:
-    """A block takes the coarse level if that is surer there, and still tells its heads apart."""
+    """For each block, the candidates of whichever of the two levels suits it."""
     places = np.concatenate([fine[:, :2], _snapped(coarse, fine)])
     column, row = (places.clip(0) // (BLOCK_PX * factor)).astype(int).T
     blocks = row * (column.max(initial=0) + 1) + column
@@ -43,19 +46,9 @@ def combine(fine: Floats, coarse: Floats, factor: int) -> Floats:
 
 def _snapped(coarse: Floats, fine: Floats) -> Floats:
     """Puts a head that both levels found in one place, so that it is in exactly one block."""
-    from scipy.spatial import KDTree
-
     places, likely = coarse[:, :2].copy(), fine[fine[:, 2] > LIKELY, :2]
     rows = np.flatnonzero(coarse[:, 2] > LIKELY)
     distance, nearest = KDTree(likely, balanced_tree=False).query(places[rows])
     same = distance < 0.4 * coarse[rows, 3]
     places[rows[same]] = likely[nearest[same]]
     return places
-
-
-def _halve(picture: Picture) -> Picture:
-    import cv2
-
-    height, width = picture.shape[0] // 2, picture.shape[1] // 2
-    even = picture[: 2 * height, : 2 * width]
-    return cv2.resize(even, (width, height), interpolation=cv2.INTER_AREA)

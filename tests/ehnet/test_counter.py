@@ -50,6 +50,31 @@ def test_a_blank_picture_of_any_size_counts_nobody(counter, shape, level):
     assert counter(np.full((*shape, 3), level, np.uint8)).count == 0
 
 
+def test_a_list_of_pictures_gives_a_list_in_order(counter):
+    pictures = [PICTURE, np.zeros((40, 40), np.uint8), Image.fromarray(scenes.picture(5))]
+    together = counter(pictures)
+    assert [heads.points.tolist() for heads in together] == [
+        counter(picture).points.tolist() for picture in pictures
+    ]
+
+
+def test_a_threshold_keeps_exactly_the_heads_above_it(counter):
+    every = counter(PICTURE, threshold=0.05)
+    level = float(every.scores[10])
+    (kept,) = counter([PICTURE], threshold=level)
+    assert kept.points.tolist() == every.points[every.scores > level].tolist()
+    with pytest.raises(InputError, match=r"must be from 0\.03 to 1, not 40"):
+        counter(PICTURE, threshold=40)
+
+
+def test_the_density_map_holds_the_count_where_the_heads_are(counter):
+    picture = np.hstack([PICTURE, np.zeros((360, 301, 3), np.uint8)])
+    density = counter.density_map(picture)
+    assert density.shape == (45, 118)
+    assert density.sum() == pytest.approx(counter(picture).count, abs=1e-3)
+    assert density[:, 85:].sum() == pytest.approx(0, abs=1e-3)
+
+
 def test_patterns_are_not_crowds(counter):
     rng = np.random.default_rng(2027)
     assert np.mean([counter(draw_texture(384, rng)).count for _ in range(20)]) < 1
@@ -143,7 +168,7 @@ def test_weights_survive_saving_and_carry_their_format(tmp_path):
     assert (again.threshold, again.architecture) == (0.25, weights.architecture)
     assert again.int8.graph == weights.int8.graph
     with safe_open(tmp_path / "w.safetensors", "numpy") as file:
-        assert json.loads(file.metadata()["ehnet"])["format"] == 2
+        assert json.loads(file.metadata()["ehnet"])["format"] == 3
     with pytest.raises(InputError, match="'paper' has no trained weights"):
         ehnet.load("paper")
 
