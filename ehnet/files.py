@@ -12,6 +12,9 @@ def replacing(path: Path) -> Iterator[Path]:
     """Gives a hidden path to write to, which takes the place of `path` if the block succeeds."""
     partial = path.with_name(f".{path.stem}.partial{path.suffix}")
     try:
+        if path.exists():
+            # The old file may hold passwords, so nobody else may read the new one meanwhile.
+            partial.touch(0o600)
         yield partial
         with partial.open("rb") as written:
             os.fsync(written.fileno())

@@ -1,12 +1,16 @@
+import http.server
+import json
 import shutil
+import threading
 from contextlib import ExitStack
+from functools import partial
 
 import pytest
 from hypothesis import settings
 
 import ehnet
 from pipeline.simulation.rtsp import Publisher, RtspServer, find_mediamtx
-from tests.support import require, scenes
+from tests.support import dot_counter, dots, require, scenes
 from tests.support.running import RedisServer, Run
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
@@ -30,6 +34,13 @@ def clips(tmp_path_factory):
         )
         for count in (5, 50)
     }
+
+
+@pytest.fixture(scope="session")
+def dot_clips(tmp_path_factory):
+    """Two seconds each of exactly 5 and 50 dots."""
+    folder = tmp_path_factory.mktemp("dots")
+    return {n: dots.crowd_clip(folder / f"{n}.mp4", lambda _, n=n: n, 2) for n in (5, 50)}
 
 
 @pytest.fixture
@@ -73,5 +84,43 @@ def start_run(tmp_path, cleanup):
         run = Run(tmp_path, settings, **options)
         cleanup(run.kill)
         return run
+
+    return start
+
+
+@pytest.fixture
+def start_dot_run(start_run):
+    """Starts the command with the counter that finds dots, so that every count is exact."""
+    return partial(start_run, command=dot_counter.COMMAND)
+
+
+@pytest.fixture
+def http_server(cleanup):
+    def start(handler, port=0):
+        server = http.server.ThreadingHTTPServer(("127.0.0.1", port), handler)
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        cleanup(server.server_close)
+        cleanup(server.shutdown)
+        return server
+
+    return start
+
+
+@pytest.fixture
+def webhook(http_server):
+    """Starts a receiver, and returns the list in which each request's path and message collect."""
+
+    def start(port):
+        received = []
+
+        class Receiver(http.server.BaseHTTPRequestHandler):
+            def do_POST(self):
+                body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+                received.append((self.path, body["message"]))
+                self.send_response(200)
+                self.end_headers()
+
+        http_server(Receiver, port)
+        return received
 
     return start

@@ -10,10 +10,12 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
+import pipeline
 from pipeline.simulation import demo
 from pipeline.simulation.clip import write_clip
 from pipeline.simulation.painter import Painter
@@ -82,10 +84,24 @@ def check_site() -> None:
     assert {row["camera"] for row in rows if int(row["count_max"] or 0)} == set(cameras)
 
 
+def check_library() -> None:
+    """Counts the clip that `check_site` wrote, through both functions of the library."""
+    assert all((files(package) / "py.typed").is_file() for package in ("ehnet", "pipeline"))
+    counts = [frame.count for frame in pipeline.count_video("crowd.mp4", fps=5)]
+    site = {"redis": "embedded", "cameras": {"file": {"source": "crowd.mp4"}}}
+    Path("library.yaml").write_text(json.dumps(site))
+    messages: list[pipeline.CountMessage] = []
+    pipeline.run("library.yaml", on_count=messages.append, on_alert=print, duration=60)
+    assert [message.count for message in messages] == counts
+    assert len(counts) == 10
+    assert all(counts)
+
+
 if __name__ == "__main__":
     assert not find_spec("ray"), "the cluster extra must stay optional"
     crowdwatch("init")
     crowdwatch("check", "cameras.yaml")
     check_demo()
     check_site()
+    check_library()
     print(f"{crowdwatch('--version').strip()} works on Python {platform.python_version()}")

@@ -1,1 +1,1 @@
-"""From heads to densities, flow, faults and alerts. No I/O, and time is passed in."""
+"""Turns heads into densities, flow and faults. There is no I/O here, and time is passed in."""

@@ -15,7 +15,7 @@ def fruin_level(density: float, scale: str) -> str:
 
 
 class LocalDensity:
-    """People a square metre in the 4 m² of a zone that are nearest to each person.
+    """Measures the density round each person, in the 4 m² of the zone that are nearest to them.
 
     At an edge or in a corridor the window follows the zone. A fixed disc would take in floor beyond
     the wall, and understate the very places where crowds jam.
@@ -43,7 +43,7 @@ class LocalDensity:
         self._window_m2 = min(WINDOW_M2, floor.area)
 
     def around(self, people: np.ndarray) -> np.ndarray:
-        """People (N, 2) in the zone, in metres, to the density round each."""
+        """Takes the places (N, 2) of the people in the zone, and returns each one's density."""
         column, row = ((people - self._corner) / self._cell_m).astype(int).T
         cells = self._cells[column, row]
         if (at_edge := cells < 0).any():

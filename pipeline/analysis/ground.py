@@ -19,25 +19,31 @@ MAX_DENSITY_DOUBT = 1.12
 
 @dataclass(frozen=True)
 class Pose:
+    """Where a camera hangs and how it looks at the floor."""
+
     above: np.ndarray
     """The place on the floor under the camera."""
     height_m: float
     tilt_deg: float
     view_deg: float
-    """Across the picture's longer side."""
+    """The angle of view across the picture's longer side."""
     misfit: float
     """The marks' summed squared error, in the units of CLICK_ERROR."""
 
 
 class GroundPlane:
-    """Floor positions are metres from `origin`. Assumes square pixels and no lens distortion."""
+    """Maps heads in one camera's picture to the places on the floor where those people stand.
+
+    Places are in metres from `origin`. It assumes square pixels and no lens distortion.
+    """
 
     def __init__(self, ground: Ground, size: tuple[int, int]) -> None:
         floor = ground.floor_map()
         self.origin, self.marks = floor.origin, floor.metres
         self.pose = _choose_pose(_possible_poses(floor, size), ground)
         self.pixel_to_floor = floor.matrix @ np.diag([1 / size[0], 1 / size[1], 1])
-        # The ray through a head meets the floor beyond the person, by similar triangles.
+        # The ray through a head meets the floor beyond the person. Similar triangles give how far
+        # that point has to be pulled back toward the camera.
         shrink = 1 - ground.head_height_m / self.pose.height_m
         toward_camera = np.diag([shrink, shrink, 1])
         toward_camera[:2, 2] = (1 - shrink) * self.pose.above
@@ -45,12 +51,12 @@ class GroundPlane:
         self.floor_to_pixel = np.linalg.inv(self.pixel_to_floor)
 
     def standing(self, heads: np.ndarray) -> np.ndarray:
-        """Heads (N, 2) in pixels to where their owners stand."""
+        """Takes heads (N, 2) in pixels, and returns where those people stand."""
         return apply(self.head_to_floor, heads)
 
 
 def _possible_poses(floor: FloorMap, size: tuple[int, int]) -> list[Pose]:
-    """The best pose for each of a fine series of focal lengths."""
+    """Returns the best pose for each of 400 focal lengths, since the lens is not known."""
     marks = np.column_stack([floor.metres, np.zeros(len(floor.metres))])
     seen = (floor.image - 0.5) * size / max(size)
     poses = []

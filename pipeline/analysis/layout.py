@@ -18,8 +18,10 @@ from pipeline.config.site import Site
 
 @dataclass(frozen=True)
 class Region:
+    """One zone as a shape that people can be tested against, with its area."""
+
     shape: shapely.Geometry
-    """On the floor where there is a ground plane, otherwise in pixels."""
+    """It is in metres on the floor if the camera has a ground plane, and otherwise in pixels."""
     area_m2: float | None
     unseen_m2: float = 0
     """Floor left out of the area, since a head above it would be off the picture or ignored."""
@@ -30,7 +32,10 @@ class Region:
 
 
 class Layout:
-    """Raises `Problem`, with a path below the camera's section, if the settings do not fit."""
+    """A camera's ground plane, zones and ignored areas, for one size of picture.
+
+    If the settings do not fit, it raises `Problem` with a path below the camera's section.
+    """
 
     def __init__(self, camera: Camera, size: tuple[int, int]) -> None:
         self.size = size
@@ -48,11 +53,11 @@ class Layout:
         return heads.where(~shapely.intersects_xy(self._ignored, *heads.points.T))
 
     def places(self, heads: np.ndarray) -> np.ndarray:
-        """What decides who is in a zone: where they stand if that is known, else their head."""
+        """Returns where people stand or, with no ground plane, their heads. Zones go by this."""
         return self.ground.standing(heads) if self.ground else heads
 
     def describe(self) -> list[str]:
-        """What an installer can hold against the real place."""
+        """Returns the pose and the areas in words, for an installer to compare with the site."""
         lines = []
         if self.ground:
             pose = self.ground.pose
@@ -89,7 +94,7 @@ class Layout:
 
 
 def lay_out(site: Site, name: str, size: tuple[int, int]) -> Layout:
-    """A camera's layout, or an `InputError` that names the line at fault."""
+    """Returns a camera's layout, or raises an `InputError` that names the line at fault."""
     try:
         return Layout(site.cameras[name], size)
     except Problem as problem:

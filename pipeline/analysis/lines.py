@@ -33,7 +33,8 @@ class LineCounter:
         length = np.hypot(*(ends[1] - ends[0]))
         x, y = (ends[1] - ends[0]) / length
         now = (places - ends[0]) @ np.array([[x, -y], [y, x]])
-        # Where each person last stood clear of the line. Swaying on it crosses nothing.
+        # A crossing is measured from where the person last stood clear of the line, so that
+        # someone who sways on the line is not counted again and again.
         before = now.copy()
         before[earlier >= 0] = self._settled[earlier[earlier >= 0]]
         clear = np.abs(now[:, 1]) > DEAD_BAND_PX

@@ -13,7 +13,7 @@ WINDOW_PX, PYRAMID_LEVELS = 13, 2
 
 @dataclass(frozen=True)
 class Tracks:
-    """One row for each person followed."""
+    """The people who are being followed, with one row for each in every array."""
 
     points: np.ndarray
     """(N, 2) in pixels."""
@@ -28,6 +28,8 @@ NO_TRACKS = Tracks(np.zeros((0, 2)), np.zeros((0, 2)), np.zeros(0, int), np.zero
 
 
 class Tracker:
+    """Matches the heads in each frame to those of the frame before."""
+
     def __init__(self) -> None:
         self._tracks = NO_TRACKS
         self._grey: np.ndarray | None = None
@@ -37,7 +39,8 @@ class Tracker:
         old, elapsed = self._tracks, max(time - self._time, 1e-3)
         predicted, followed = self._predict(grey, elapsed)
         rows, columns = _pair(predicted, heads)
-        # The picture's own motion is steadier than the difference of two detections.
+        # Optical flow gives a steadier velocity than the difference of two detections does, so
+        # the detection is used only where the flow was lost.
         moved_to = predicted.copy()
         lost = ~followed[rows]
         moved_to[rows[lost]] = heads.points[columns[lost]]
@@ -48,7 +51,7 @@ class Tracker:
         )
         earlier = np.full(heads.count, -1)
         earlier[columns] = rows
-        # Someone hidden for a moment is carried on, if they had been followed before.
+        # A track with no head in this frame is kept for a moment, if it was matched before.
         coasts = (old.unseen_s + elapsed < MAX_UNSEEN_S) & (old.earlier >= 0)
         coasts[rows] = False
         earlier = np.concatenate([earlier, np.flatnonzero(coasts)])
@@ -62,7 +65,7 @@ class Tracker:
         return self._tracks
 
     def _predict(self, grey: np.ndarray, elapsed: float) -> tuple[np.ndarray, np.ndarray]:
-        """Where each track is now, and whether the picture showed that or it is a guess."""
+        """Returns where each track is now, and whether optical flow found it or it is a guess."""
         start = self._tracks.points.astype(np.float32)
         guess = (start + np.nan_to_num(self._tracks.velocity) * elapsed).astype(np.float32)
         if self._grey is None or not len(start):
@@ -90,7 +93,10 @@ def _follow(
 
 
 def _pair(predicted: np.ndarray, heads: Heads) -> tuple[np.ndarray, np.ndarray]:
-    """Rows of `predicted` and of `heads` that are each other's nearest, in two rounds."""
+    """Returns the rows of `predicted` and of `heads` that are each other's nearest.
+
+    A second round pairs up those that the first left over.
+    """
     from scipy.spatial import KDTree
 
     rows, columns = np.arange(len(predicted)), np.arange(heads.count)

@@ -22,6 +22,8 @@ MBIT_AT_720P = 2.5
 
 
 class Footage(NamedTuple):
+    """The size, crowd and codec of a simulated clip."""
+
     height: int = 720
     heads: int = 300
     codec: str = "h264"

@@ -23,6 +23,8 @@ STARTING_S = 60
 
 @dataclass(frozen=True)
 class Measured:
+    """The rate, latency and memory of one run."""
+
     rates: list[float]
     """Frames a second, for each camera."""
     p50_ms: float

@@ -42,6 +42,8 @@ def heading(*cells: str) -> str:
 
 @dataclass(frozen=True)
 class Bench:
+    """What every suite of one benchmark shares: the model, the Redis and a scratch folder."""
+
     model: str
     device: str
     redis_url: str

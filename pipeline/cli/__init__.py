@@ -3,7 +3,6 @@
 import io
 import logging
 import sys
-from importlib import metadata
 from typing import Annotated
 
 import typer
@@ -43,6 +42,8 @@ for command in (
 
 def _print_version(is_asked: bool) -> None:
     if is_asked:
+        from importlib import metadata
+
         print(f"crowdwatch {metadata.version('crowdwatch')}")
         raise typer.Exit
 

@@ -1,3 +1,5 @@
+"""The `crowdwatch ablate` command."""
+
 from dataclasses import replace
 from pathlib import Path
 from statistics import mean

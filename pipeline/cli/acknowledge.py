@@ -1,3 +1,5 @@
+"""The `crowdwatch acknowledge` command."""
+
 import logging
 import time
 from typing import Annotated

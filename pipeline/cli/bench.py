@@ -1,3 +1,5 @@
+"""The `crowdwatch bench` command."""
+
 import tempfile
 from pathlib import Path
 from typing import Annotated

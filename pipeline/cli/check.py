@@ -1,3 +1,5 @@
+"""The `crowdwatch check` command."""
+
 import logging
 from typing import TYPE_CHECKING, Annotated
 

@@ -1,3 +1,5 @@
+"""The `crowdwatch count` command."""
+
 import json
 import logging
 import os

@@ -1,3 +1,5 @@
+"""The `crowdwatch demo` command."""
+
 import logging
 import tempfile
 from pathlib import Path

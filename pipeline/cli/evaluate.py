@@ -1,3 +1,5 @@
+"""The `crowdwatch eval` command."""
+
 import json
 import logging
 from dataclasses import asdict

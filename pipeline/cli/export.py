@@ -1,3 +1,5 @@
+"""The `crowdwatch export` command."""
+
 import logging
 from importlib.util import find_spec
 from pathlib import Path

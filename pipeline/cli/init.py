@@ -1,3 +1,5 @@
+"""The `crowdwatch init` command."""
+
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated

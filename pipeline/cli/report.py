@@ -1,3 +1,5 @@
+"""The `crowdwatch report` command."""
+
 import logging
 import sys
 from datetime import datetime

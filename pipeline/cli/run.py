@@ -1,3 +1,5 @@
+"""The `crowdwatch run` command."""
+
 import logging
 import tempfile
 from itertools import count

@@ -1,3 +1,5 @@
+"""The `crowdwatch train` command."""
+
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated

@@ -1,3 +1,5 @@
+"""The `crowdwatch watch` command."""
+
 import contextlib
 import sys
 import time

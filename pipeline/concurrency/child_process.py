@@ -9,12 +9,12 @@ PR_SET_PDEATHSIG = 1
 
 
 def python_module(name: str) -> list[str]:
-    """The command that runs one of our modules, whatever the working folder holds."""
+    """Returns the command that runs one of our modules, whatever the working folder holds."""
     return [sys.executable, "-P", "-m", name]
 
 
 def tethered(*command: str) -> list[str]:
-    """`command`, made to die with the thread that starts it."""
+    """Wraps `command` so that the kernel kills it when the thread that starts it ends."""
     return [*python_module(__name__), str(os.getpid()), *command]
 
 

@@ -11,7 +11,7 @@ KeyPath = tuple[str | int, ...]
 
 
 class Problem(ValueError):
-    """Something is wrong at `path`, below the section that raises it."""
+    """A mistake in the settings. `path` leads to its key from the section that raises it."""
 
     def __init__(self, message: str, *path: str | int) -> None:
         super().__init__(message)
@@ -24,6 +24,8 @@ def suggest(word: str, choices: list[str]) -> str:
 
 
 class Section(BaseModel):
+    """The base of every section. It refuses unknown keys, and takes an empty value as not given."""
+
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
 
     @model_validator(mode="before")

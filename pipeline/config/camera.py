@@ -19,6 +19,8 @@ MAX_SHAPES = 100
 
 
 class Camera(Section):
+    """The settings of one camera: its source, shapes, privacy and alert rules."""
+
     source_text: str = Field(alias="source", min_length=1, repr=False)
     username: str | None = Field(None, repr=False)
     password: str | None = Field(None, repr=False)

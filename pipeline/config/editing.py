@@ -20,7 +20,7 @@ def shapes_of(camera: Camera) -> dict[str, Any]:
 
 
 def with_shapes(content: bytes, camera: str, old: dict[str, Any], new: dict[str, Any]) -> bytes:
-    """`content`, with only those values changed in which `new` differs from `old`."""
+    """Returns `content`, changed only in the values in which `new` differs from `old`."""
     if new.keys() - SHAPE_KEYS:
         raise InputError(f"only these can be edited here: {', '.join(SHAPE_KEYS)}")
     yaml, stream = YAML(), io.StringIO()
@@ -55,7 +55,7 @@ def _merge(node: Any, old: dict[str, Any], new: dict[str, Any]) -> None:
 
 
 def _key(node: Any, name: str) -> Any:
-    """A name such as 007 is a number to ruamel."""
+    """Returns the key for `name`. The round-trip reader takes a name such as 007 for a number."""
     numbers = (key for key in node if name.isdecimal() and key == int(name))
     return name if name in node else next(numbers, name)
 

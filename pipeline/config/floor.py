@@ -8,13 +8,16 @@ MAX_MISFIT = 0.02
 
 
 def apply(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """A homography on points (N, 2). Those beyond the horizon become NaN."""
+    """Applies a homography to points (N, 2). Those beyond the horizon become NaN."""
     mapped = points @ matrix[:, :2].T + matrix[:, 2]
     return mapped[:, :2] / np.where(mapped[:, 2:] > 0, mapped[:, 2:], np.nan)
 
 
 class FloorMap:
-    """`matrix` takes fractions of the picture to metres from `origin`, the middle of the marks."""
+    """The homography from the picture to the floor. It raises `ValueError` for impossible marks.
+
+    `matrix` takes fractions of the picture to metres from `origin`, the middle of the marks.
+    """
 
     def __init__(self, image: np.ndarray, metres: np.ndarray) -> None:
         import cv2

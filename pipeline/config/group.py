@@ -12,6 +12,8 @@ METRICS = ("count", "density", "rise_per_min", "time_to_limit")
 
 
 class Group(Section):
+    """Zones of several cameras that are added up, with alert rules on their total."""
+
     zones: Annotated[list[str], Field(min_length=1, max_length=2000)]
     """Each is `camera/zone`, or `camera` for its whole picture."""
     capacity: Positive | None = None

@@ -13,6 +13,8 @@ LIMIT_METRICS = ("count", "density", "peak_density")
 
 
 class Rule(Section):
+    """One entry of `alerts`: a metric, its level, and how long it must stay past that level."""
+
     zone: str | None = None
     line: str | None = None
     metric: Literal[
@@ -73,7 +75,7 @@ class Rule(Section):
 
 
 def limits(rules: list[Rule], zone: str | None, capacity: float | None) -> dict[str, float]:
-    """What `time_to_limit` counts down to: the capacity, and each measure's highest alert level."""
+    """Returns what `time_to_limit` counts down to: the capacity, and each highest alert level."""
     highest: dict[str, float] = {}
     for rule in rules:
         if rule.zone == zone and rule.rising and rule.metric in LIMIT_METRICS:

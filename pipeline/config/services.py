@@ -34,12 +34,16 @@ RedisUrl = Annotated[str, AfterValidator(redis_url)]
 
 
 class Recordings(Section):
+    """How long overlay segments are, and how much of them and of the clips is kept."""
+
     segment_s: Annotated[float, Field(ge=1)] = 300
     max_gb: Positive = 10
     max_days: Positive = 7
 
 
 class Web(Section):
+    """Where the dashboard listens, and its password."""
+
     host: str = "127.0.0.1"
     port: Annotated[int, Field(ge=0, le=65535)] = 8080
     password: Annotated[str, Field(min_length=1)] | None = Field(None, repr=False)
@@ -62,6 +66,8 @@ def _known_to_apprise(url: str) -> str:
 
 
 class Notify(Section):
+    """One channel that alert events are sent to."""
+
     url: Annotated[str, AfterValidator(_known_to_apprise)] = Field(repr=False)
     min_severity: Severity = "info"
     format: Literal["text", "json"] = "text"

@@ -35,6 +35,8 @@ Polygon = Annotated[Places, Field(min_length=3, max_length=500), AfterValidator(
 
 
 class Zone(Section):
+    """An area in which people are counted on their own."""
+
     polygon: Polygon
     area_m2: Positive | None = None
     capacity: Positive | None = None
@@ -44,6 +46,8 @@ class Zone(Section):
 
 
 class Line(Section):
+    """A line over which crossings are counted."""
+
     points: Annotated[Places, Field(min_length=2, max_length=2)]
 
     @model_validator(mode="after")
@@ -54,6 +58,8 @@ class Line(Section):
 
 
 class Ground(Section):
+    """Marks on the floor, each given in the picture and in metres."""
+
     image: Annotated[Places, Field(min_length=4, max_length=100)]
     metres: list[Point]
     camera_height_m: Positive | None = None

@@ -19,6 +19,8 @@ MAX_CAMERAS = 2000
 
 
 class Site(Section):
+    """All the settings of one cameras.yaml."""
+
     redis: RedisUrl = Field(DEFAULT_REDIS, repr=False)
     model: str = "fast"
     device: str = "auto"

@@ -2,7 +2,6 @@
 
 import ipaddress
 import re
-import ssl
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
@@ -15,6 +14,8 @@ _HOST = r"(\[[0-9a-fA-F:.]+\]|[\w.-]+)(:\d{1,5})?(?=$|[/?])"
 
 @dataclass(frozen=True)
 class Source:
+    """A camera's file, device or address, ready to be opened."""
+
     kind: str
     """`file`, `usb`, or one of SCHEMES."""
     shown: str
@@ -36,6 +37,8 @@ class Source:
 
 @dataclass(frozen=True)
 class Address:
+    """A URL in parts, with the login kept apart so that it is never printed."""
+
     scheme: str
     host: str
     tail: str = field(repr=False)
@@ -95,6 +98,8 @@ def parse_source(text: str, folder: Path, username: str | None, password: str | 
 
 def read_certificates(path: Path) -> tuple[bytes, ...]:
     """Returns each certificate of a PEM or DER file, in DER form."""
+    import ssl
+
     content = path.read_bytes()
     blocks = re.findall(f"{ssl.PEM_HEADER}.*?{ssl.PEM_FOOTER}", content.decode("latin-1"), re.S)
     try:

@@ -1,1 +1,1 @@
-"""Shares the engine among cameras."""
+"""Opens the model, and shares it among the cameras."""

@@ -18,16 +18,20 @@ STUCK_S = 120
 
 @dataclass(eq=False)
 class _Entry(Generic[Answer]):
-    delivery: CaptureEvent
+    """One event from a camera. A frame has an `answer` once it has been sent to be counted."""
+
+    event: CaptureEvent
     answer: Future[Answer] | None = None
 
     @property
     def is_waiting(self) -> bool:
-        return isinstance(self.delivery, Frame) and self.answer is None
+        return isinstance(self.event, Frame) and self.answer is None
 
 
 @dataclass(eq=False)
-class _Line(Generic[Answer]):
+class _CameraQueue(Generic[Answer]):
+    """One camera's events in order, and when it last had its turn."""
+
     live: bool
     entries: deque[_Entry[Answer]] = field(default_factory=deque)
     turn: int = 0
@@ -35,9 +39,10 @@ class _Line(Generic[Answer]):
 
 
 class Scheduler(Generic[Answer]):
-    """Cameras take turns, live ones before files. Only the thread that owns it may call it.
+    """Runs `work` on the cameras' frames in a thread pool, taking the cameras in turns.
 
-    Up to `concurrency` frames are with `work` at once, which is what lets a GPU batch them.
+    Live cameras go before files. Up to `concurrency` frames are being worked on at once, which lets
+    a GPU batch them. Only the thread that owns the scheduler may call it.
     """
 
     def __init__(
@@ -45,44 +50,44 @@ class Scheduler(Generic[Answer]):
     ) -> None:
         self._work, self.concurrency, self._wake = work, concurrency, wake
         self._pool = ThreadPoolExecutor(256, "inference")
-        self._lines: dict[str, _Line[Answer]] = {}
+        self._queues: dict[str, _CameraQueue[Answer]] = {}
         self._running: list[Future[Answer]] = []
         self._sent_at = 0.0
         self._turns = itertools.count(1)
 
-    def add(self, camera: str, delivery: CaptureEvent, *, live: bool) -> None:
+    def add(self, camera: str, event: CaptureEvent, *, live: bool) -> None:
         """A live camera's new frame displaces one that is still waiting."""
-        line = self._lines.setdefault(camera, _Line(live))
-        if live and isinstance(delivery, Frame):
-            for stale in [entry for entry in line.entries if entry.is_waiting]:
-                assert isinstance(stale.delivery, Frame)
-                stale.delivery.release()
-                line.entries.remove(stale)
-                line.skipped += 1
-        line.entries.append(_Entry(delivery))
+        queue = self._queues.setdefault(camera, _CameraQueue(live))
+        if live and isinstance(event, Frame):
+            for stale in [entry for entry in queue.entries if entry.is_waiting]:
+                assert isinstance(stale.event, Frame)
+                stale.event.release()
+                queue.entries.remove(stale)
+                queue.skipped += 1
+        queue.entries.append(_Entry(event))
 
     def forget(self, camera: str) -> None:
-        self._lines.pop(camera, None)
+        self._queues.pop(camera, None)
 
     def take_skipped(self, camera: str) -> int:
-        line = self._lines.get(camera, _Line(False))
-        skipped, line.skipped = line.skipped, 0
+        queue = self._queues.get(camera, _CameraQueue(False))
+        skipped, queue.skipped = queue.skipped, 0
         return skipped
 
     def dispatch(self) -> None:
         self._running = [answer for answer in self._running if not answer.done()]
         while len(self._running) < self.concurrency:
             ready = [
-                line for line in self._lines.values() if any(e.is_waiting for e in line.entries)
+                queue for queue in self._queues.values() if any(e.is_waiting for e in queue.entries)
             ]
             if not ready:
                 return
-            line = min(ready, key=lambda line: (not line.live, line.turn))
-            entry = next(entry for entry in line.entries if entry.is_waiting)
-            assert isinstance(entry.delivery, Frame)
-            line.turn, entry.answer = (
+            queue = min(ready, key=lambda queue: (not queue.live, queue.turn))
+            entry = next(entry for entry in queue.entries if entry.is_waiting)
+            assert isinstance(entry.event, Frame)
+            queue.turn, entry.answer = (
                 next(self._turns),
-                self._pool.submit(self._work, entry.delivery),
+                self._pool.submit(self._work, entry.event),
             )
             entry.answer.add_done_callback(lambda _: self._wake())
             self._running.append(entry.answer)
@@ -91,13 +96,13 @@ class Scheduler(Generic[Answer]):
     def finished(
         self, is_held: Callable[[str], bool]
     ) -> Iterator[tuple[str, CaptureEvent, Answer | None]]:
-        """What is ready, but for cameras that are held back. Raises whatever `work` raised."""
-        for camera, line in list(self._lines.items()):
-            while line.entries and not line.entries[0].is_waiting and not is_held(camera):
-                answer = line.entries[0].answer
+        """Yields each event that is ready, unless its camera `is_held`. Raises what `work` did."""
+        for camera, queue in list(self._queues.items()):
+            while queue.entries and not queue.entries[0].is_waiting and not is_held(camera):
+                answer = queue.entries[0].answer
                 if answer and not answer.done():
                     break
-                yield camera, line.entries.popleft().delivery, answer.result() if answer else None
+                yield camera, queue.entries.popleft().event, answer.result() if answer else None
 
     def check_progress(self, now: float) -> None:
         if any(not answer.done() for answer in self._running) and now - self._sent_at > STUCK_S:

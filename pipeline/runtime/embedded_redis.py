@@ -40,7 +40,7 @@ def find_server() -> str | None:
 
 @contextmanager
 def embedded_redis() -> Iterator[str]:
-    """Yields its URL."""
+    """Starts the server, and yields its URL."""
     program = find_server()
     with _real_server(program) if program else _stand_in() as port:
         url = f"redis://{HOST}:{port}/0"

@@ -8,7 +8,7 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Camera:
-    """It hangs over the floor's origin and looks along y. x runs to the right and z up."""
+    """A simulated camera over the floor's origin. It looks along y, with x to the right."""
 
     height_m: float = 9
     tilt_deg: float = 38

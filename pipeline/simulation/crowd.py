@@ -8,6 +8,8 @@ from numpy.random import Generator
 
 @dataclass(frozen=True)
 class People:
+    """A simulated crowd at one moment."""
+
     ids: np.ndarray
     """(N,): a person keeps their number, and with it their height and clothes."""
     floor: np.ndarray

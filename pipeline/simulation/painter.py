@@ -16,6 +16,8 @@ HAIR = [(22, 18, 18), (34, 26, 22), (62, 42, 28), (112, 82, 46), (150, 148, 146)
 
 
 class Painter:
+    """Draws a floor and the people on it, as one camera sees them."""
+
     def __init__(self, camera: Camera, seed: int) -> None:
         rng = np.random.default_rng(seed)
         self.camera = camera

@@ -23,7 +23,7 @@ def find_mediamtx() -> str | None:
 
 
 class RtspServer:
-    """Anyone may publish. With `login`, reading takes that user name and password.
+    """Runs MediaMTX on loopback. Anyone may publish, and with a `login`, reading needs it.
 
     With `tls`, the files of a certificate and its key, it also serves rtsps on `tls_port`.
     """

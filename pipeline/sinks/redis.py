@@ -1,5 +1,6 @@
 """Publishing to Redis. docs/redis.md lists the names."""
 
+import json
 import time
 import uuid
 from collections.abc import Callable
@@ -154,5 +155,7 @@ class RedisSink(DurableSink[_Update]):
 def _encode(message: Message, waited_s: float) -> str:
     """A count's latency runs until it is published, so its wait in the queue is added."""
     if isinstance(message, CountMessage):
-        message = replace(message, latency_ms=round(message.latency_ms + 1000 * waited_s, 1))
+        # This is quicker than `replace`, which would validate the whole message again.
+        latency = {"latency_ms": round(message.latency_ms + 1000 * waited_s, 1)}
+        return json.dumps(message.to_dict() | latency, allow_nan=False)
     return message.to_json()

@@ -24,10 +24,10 @@ def open_for_writing(path: Path, schema: str) -> sqlite3.Connection:
 
 
 def query(path: Path, statement: str, parameters: tuple[object, ...] = ()) -> list[tuple]:
-    """The rows, of which a file that was never written has none."""
+    """Returns the rows. A file that was never written has none."""
     if not path.is_file():
         return []
-    # Not read-only: after a crash, the first reader has to roll back the unfinished write.
+    # It is opened for writing, since the first reader after a crash rolls back the last write.
     connection = sqlite3.connect(path, timeout=2)
     try:
         has_tables = _version(connection, path) > 0

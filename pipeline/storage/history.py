@@ -46,7 +46,7 @@ class Series(NamedTuple):
 
 
 class Row(NamedTuple):
-    """One step of time. All but `second` are None in a gap."""
+    """The figures for one step of time. In a gap, all but `second` are None."""
 
     second: int
     count_mean: float | None = None
@@ -117,9 +117,10 @@ class HistoryWriter(OutputThread[Sample]):
         connection.executemany(ADD, rows)
 
     def _prune(self, connection: sqlite3.Connection) -> None:
-        """Keeps an amount of time, not a range of dates, so a wrong clock cannot wipe it.
+        """Keeps a number of rows for each series, so that a wrong clock cannot wipe the history.
 
-        That means reading a series whole, so it is done seldom, and for a few series at a time.
+        Finding the oldest row to keep reads the whole series, so this is done seldom, and for only
+        a few series at a time.
         """
         kept_s, started = round(self.days * 86400), time.monotonic()
         if not self._unpruned and started - self._pruned_at > PRUNE_SHARE * kept_s:
@@ -144,7 +145,7 @@ def recorded_span(state_dir: Path) -> tuple[int, int] | None:
 
 
 def read_history(state_dir: Path, series: Series, start: int, end: int, step_s: int) -> list[Row]:
-    """A row for each step from `start` until before `end`, gaps included."""
+    """Returns a row for each step from `start` until before `end`, gaps included."""
     statement = """
         SELECT (second - ?1) / ?3 * ?3 + ?1 AS step, 1.0 * sum(count_sum) / sum(frames),
             max(count_max), sum(density_sum) / sum(frames), max(peak_density)

@@ -12,7 +12,7 @@ from ehnet.errors import InputError
 @contextmanager
 def locked(state_dir: Path) -> Iterator[None]:
     with ExitStack() as stack:
-        # A folder that cannot be used is the sinks' to report. Counting must start regardless.
+        # Counting must start even if the folder is unusable. The outputs report that fault.
         with suppress(OSError):
             state_dir.mkdir(parents=True, exist_ok=True)
             descriptor = os.open(state_dir, os.O_RDONLY)

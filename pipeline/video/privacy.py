@@ -1,4 +1,4 @@
-"""What must be gone from every picture that leaves the process. Counting has already happened."""
+"""Hides and blurs parts of every picture that leaves the process, after it has been counted."""
 
 import cv2
 import numpy as np
@@ -11,9 +11,9 @@ HIDDEN_GREY = (40, 40, 40)
 
 
 def protect(picture: Picture, camera: Camera, heads: Heads) -> None:
-    """In place. `picture` is at the source's size."""
+    """Changes `picture` in place. It must be at the source's size."""
     height, width = picture.shape[:2]
-    # First, so that no blur can smear what is hidden out past its edge.
+    # Hiding comes first, so that the blur cannot smear a hidden area past its edge.
     _hide(picture, camera)
     if camera.blur_heads and heads.count:
         block = max(8, max(width, height) // 64)

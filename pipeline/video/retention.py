@@ -11,7 +11,7 @@ from pipeline.video.writer import is_ours
 
 
 def new_segment(overlay: Path, started_at: float) -> Path:
-    """`gate.mp4` gives `gate-20270102T120000Z.mp4`, or the like that is not taken."""
+    """Returns a free name for a segment, such as `gate-20270102T120000Z.mp4` for `gate.mp4`."""
     stem = f"{overlay.stem}-{datetime.fromtimestamp(started_at, UTC):%Y%m%dT%H%M%SZ}"
     names = (overlay.with_stem(f"{stem}_{n}" if n else stem) for n in count())
     return next(name for name in names if not name.exists())

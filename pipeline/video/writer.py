@@ -37,7 +37,7 @@ class VideoWriter:
         encoder = self._stream.codec_context
         encoder.width, encoder.height = self.size
         encoder.pix_fmt, encoder.time_base, encoder.thread_count = "yuv420p", TIME_BASE, 1
-        # As OpenCV converts. Untagged, players would take HD for BT.709 and shift the colours.
+        # OpenCV converts to BT.601. Without these tags, players would take HD video for BT.709.
         encoder.colorspace, encoder.color_range = BT601, LIMITED_RANGE
         self._first_pts: float | None = None
         self._tick = -1

@@ -1,5 +1,6 @@
 import os
 import re
+import select
 import signal
 import socket
 import subprocess
@@ -9,8 +10,10 @@ from importlib import metadata
 import pytest
 
 from ehnet.engines import devices
+from pipeline.cli.systemd import EVERY_S
 from pipeline.config.loading import load_site
-from tests.support.running import crowdwatch
+from tests.support import wait_until
+from tests.support.running import call, crowdwatch
 
 
 def test_init_writes_a_file_that_is_valid_with_and_without_its_examples(tmp_path, monkeypatch):
@@ -26,17 +29,38 @@ def test_init_writes_a_file_that_is_valid_with_and_without_its_examples(tmp_path
     assert path.read_text() == edited
 
 
-def test_the_watchdog_is_fed_only_while_the_main_loop_turns(redis, start_run):
+def test_a_stuck_main_loop_starves_the_watchdog_and_fails_the_health_check(
+    redis, start_run, tmp_path
+):
+    """Python runs signal handlers on the main thread, so this one stops only the main loop."""
+    os.mkfifo(fifo := tmp_path / "release")
+    script = (
+        "import signal; from pipeline.cli import main;"
+        f"signal.signal(signal.SIGUSR1, lambda *_: open({str(fifo)!r}).close()); main()"
+    )
+    camera = {"source": "rtsp://127.0.0.1:1/"}
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
         systemd.bind(f"\0cw{os.getpid()}")
         systemd.settimeout(30)
-        settings = {"redis": redis.url, "cameras": {"a": {"source": "rtsp://127.0.0.1:1/"}}}
-        run = start_run(settings, env=os.environ | {"NOTIFY_SOCKET": f"@cw{os.getpid()}"})
+        run = start_run(
+            {"redis": redis.url, "web": {"port": 0}, "cameras": {"a": camera}},
+            command=[sys.executable, "-c", script],
+            env=os.environ | {"NOTIFY_SOCKET": f"@cw{os.getpid()}"},
+        )
         assert [systemd.recv(100) for _ in range(2)] == [b"READY=1\nWATCHDOG=1"] * 2
-        run.process.send_signal(signal.SIGSTOP)
-        systemd.settimeout(2)
-        with pytest.raises(TimeoutError):
-            [systemd.recv(100) for _ in range(3)]
+        assert call(run, "/healthz") == (200, {"ok": True})
+
+        run.process.send_signal(signal.SIGUSR1)
+        wait_until(lambda: call(run, "/healthz") == (503, {"ok": False}))
+        assert call(run, "/api/cameras") == (503, {"detail": "counting has stalled"})
+        while select.select([systemd], [], [], 0)[0]:
+            systemd.recv(100)
+        assert select.select([systemd], [], [], 3 * EVERY_S)[0] == []
+
+        fifo.write_text("")
+        assert systemd.recv(100) == b"READY=1\nWATCHDOG=1"
+        assert call(run, "/healthz") == (200, {"ok": True})
+        run.stop()
 
 
 def test_a_run_without_a_cluster_imports_no_ray(clips, tmp_path):

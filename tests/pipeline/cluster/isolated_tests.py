@@ -25,10 +25,10 @@ def cluster(cleanup):
 
 
 def test_cameras_follow_the_nodes_and_alerts_keep_their_ids(
-    cluster, redis, rtsp_server, publish, start_run, clips, cleanup
+    cluster, redis, rtsp_server, publish, start_dot_run, dot_clips, cleanup
 ):
     second, server = cluster.add(wrapper=OTHER_CLOCK), rtsp_server()
-    publishers = [publish(clips[50], server.url(name)) for name in NAMES]
+    publishers = [publish(dot_clips[50], server.url(name)) for name in NAMES]
     settings = {
         "redis": redis.url,
         "web": {"port": 0},
@@ -36,7 +36,7 @@ def test_cameras_follow_the_nodes_and_alerts_keep_their_ids(
         "cameras": {n: {"source": server.url(n), "fps": 3, "alerts": [RULE]} for n in NAMES},
         "groups": {"all": {"zones": NAMES}},
     }
-    run = start_run(settings, arguments=["--cluster", cluster.address], env=cluster.environment)
+    run = start_dot_run(settings, arguments=["--cluster", cluster.address], env=cluster.environment)
     cleanup(lambda: print(run.log))
 
     def wait_for_shares(*shares, seconds=60):
@@ -47,12 +47,12 @@ def test_cameras_follow_the_nodes_and_alerts_keep_their_ids(
 
         wait_until(lambda: current() == shares, seconds)
         for name in NAMES:
-            assert redis.wait_for_counts(name, 2)["count"] == scenes.about(50)
+            assert redis.wait_for_counts(name, 2)["count"] == 50
 
     wait_for_shares(2, 2)
     wait_until(lambda: len(redis.alerts()) == 4)
     ids = {event["camera"]: event["id"] for event in redis.alerts()}
-    assert wait_until(lambda: redis.key("groups:all").get("count")) == scenes.about(200)
+    assert wait_until(lambda: redis.key("groups:all").get("count")) == 200
     for name in NAMES:
         status, jpeg = call(run, f"/api/cameras/{name}/picture.jpg")
         assert (status, Image.open(io.BytesIO(jpeg)).size) == (200, (640, 360))
@@ -82,7 +82,7 @@ def test_cameras_follow_the_nodes_and_alerts_keep_their_ids(
     run.process.send_signal(signal.SIGHUP)
     wait_until(lambda: "ended" in redis.events())
     for publisher in publishers:
-        publisher.clip = clips[5]
+        publisher.clip = dot_clips[5]
     wait_until(lambda: redis.events().count("cleared") == 3)
     run.stop()
 
@@ -94,10 +94,10 @@ def test_cameras_follow_the_nodes_and_alerts_keep_their_ids(
         "d": ["raised", "cleared"],
     }
     assert len(redis.alerts()) == len(redis.heard("alerts")) == 9
-    assert all(g["partial"] or g["count"] for g in redis.heard("groups:all"))
+    assert {total["count"] for total in redis.heard("groups:all")} <= {None, 200, 155, 110, 65, 20}
     for name in NAMES:
         counts = redis.counts(name)
-        assert min(count["count"] for count in counts) > 0
+        assert {count["count"] for count in counts} == {50, 5}
         assert all(0 < count["latency_ms"] < 60_000 for count in counts)
         for key in ("pts", "frame"):
             assert [count[key] for count in counts] == sorted({count[key] for count in counts})
@@ -142,11 +142,11 @@ def test_files_give_the_same_messages_even_if_a_node_cannot_read_them(cluster, r
         assert not crowdwatch("run", config, *options, env=cluster.environment).stdout
 
 
-def test_a_cluster_that_cannot_be_used_is_named(cleanup, redis, start_run):
+def test_a_cluster_that_cannot_be_used_is_named(cleanup, redis, start_dot_run):
     cluster = Cluster(head_cpus=0)
     cleanup(cluster.stop)
     settings = {"redis": redis.url, "cameras": {"a": {"source": "rtsp://192.0.2.1/"}}}
-    run = start_run(settings, arguments=["--cluster", "auto"], env=cluster.environment)
+    run = start_dot_run(settings, arguments=["--cluster", "auto"], env=cluster.environment)
     wait_until(lambda: "no worker to take it" in str(redis.key("status:a").get("reason")), 60)
     run.stop()
 

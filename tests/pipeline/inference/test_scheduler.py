@@ -1,10 +1,14 @@
 import collections
 import random
+import threading
 import time
 
+import pytest
+
+from ehnet.errors import InferenceError
 from pipeline.capture.frame import Frame
 from pipeline.capture.protocol import SourceEnded
-from pipeline.inference.scheduler import Scheduler
+from pipeline.inference.scheduler import STUCK_S, Scheduler
 from tests.support import wait_until
 
 
@@ -40,3 +44,14 @@ def test_overloaded_live_cameras_take_turns_with_their_newest_frames():
         served.append((camera, answer))
     assert served == list(zip("abc" * 3, range(9), strict=True))
     assert len(released) == sum(map(scheduler.take_skipped, "abc")) == 16
+
+
+def test_an_engine_that_stops_answering_is_an_error(cleanup):
+    released = threading.Event()
+    cleanup(released.set)
+    scheduler, before = Scheduler(lambda frame: released.wait(), 1, lambda: None), time.monotonic()
+    scheduler.add("a", frame("a", 0), live=True)
+    scheduler.dispatch()
+    scheduler.check_progress(before + STUCK_S)
+    with pytest.raises(InferenceError, match="has not answered for 120 s"):
+        scheduler.check_progress(time.monotonic() + STUCK_S + 1)

@@ -2,40 +2,35 @@ import http.client
 import http.server
 import io
 import json
-import threading
 
+import jsonschema
 import numpy as np
 import pytest
 from PIL import Image
 from prometheus_client.parser import text_string_to_metric_families
 
 from pipeline.runtime.embedded_redis import free_port
-from tests.support import scenes, wait_until
+from pipeline.simulation.camera import floor_rectangle
+from tests.support import dots, scenes, wait_until
 from tests.support.running import call
 
 RULE = {"above": 30, "for": 0.5, "clear_for": 1}
 KEY = {"Authorization": "Bearer open sesame"}
 
 
-def serve(handler, cleanup, port=0):
-    server = http.server.ThreadingHTTPServer(("127.0.0.1", port), handler)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    cleanup(server.server_close)
-    cleanup(server.shutdown)
-    return server
-
-
 @pytest.fixture
-def site(redis, rtsp_server, publish, start_run, clips):
+def site(redis, rtsp_server, publish, start_dot_run, dot_clips):
     def start(camera=None, **settings):
         server = rtsp_server(("viewer", "hunter2"))
-        publisher = publish(clips[50], server.url("gate"))
+        publisher = publish(dot_clips[50], server.url("gate"))
         source = {"source": server.url("gate"), "username": "viewer", "password": "hunter2"}
         cameras = {
             "gate": source | {"alerts": [RULE]} | (camera or {}),
             "down": source | {"source": server.url("x")},
         }
-        run = start_run({"redis": redis.url, "web": {"port": 0}, "cameras": cameras, **settings})
+        run = start_dot_run(
+            {"redis": redis.url, "web": {"port": 0}, "cameras": cameras, **settings}
+        )
         return run, publisher, wait_until(redis.alerts)[0]["id"]
 
     return start
@@ -50,15 +45,12 @@ def test_with_a_password_everything_but_health_needs_it_and_guessing_is_slowed(s
         concrete = path.format(name="gate", alert_id=alert, still_id="0")
         for method in paths[path]:
             assert call(run, concrete, method.upper())[0] == 401
-        assert "hunter2" not in str(call(run, concrete, headers=KEY))
 
-    assert {c["camera"]: c["count"] is None for c in call(run, "/api/cameras", headers=KEY)[1]} == {
-        "gate": False,
-        "down": True,
-    }
+    cameras = call(run, "/api/cameras", headers=KEY)[1]
+    assert {camera["camera"]: camera["count"] for camera in cameras} == {"gate": 50, "down": None}
     families = text_string_to_metric_families(call(run, "/metrics", headers=KEY)[1].decode())
     samples = {(s.name, s.labels.get("camera")): s.value for f in families for s in f.samples}
-    assert samples["crowdwatch_people", "gate"] == scenes.about(50)
+    assert samples["crowdwatch_people", "gate"] == 50
     assert samples["crowdwatch_camera_up", "down"] == 0
     assert ("crowdwatch_people", "down") not in samples
     assert call(run, "/api/alerts/unknown/acknowledge", "POST", headers=KEY)[0] == 404
@@ -72,7 +64,53 @@ def test_with_a_password_everything_but_health_needs_it_and_guessing_is_slowed(s
     assert call(run, "/api/cameras", headers=KEY)[0] == 429
 
 
-def test_another_site_in_the_browser_can_neither_read_nor_change(site, browser, redis, cleanup):
+def test_every_route_answers_as_openapi_describes_it_and_gives_away_no_password(site):
+    camera = {
+        "ground": floor_rectangle(scenes.CAMERA, (0, 7.5), (7, 5)),
+        "zones": {"left": {"polygon": dots.LEFT, "flow": True}, "right": {"polygon": dots.RIGHT}},
+        "lines": {"door": {"points": [[0, 0.9], [1, 0.9]]}},
+    }
+    run, _, alert = site(camera, groups={"both": {"zones": ["gate", "down"]}})
+    api = call(run, "/openapi.json")[1]
+    wait_until(lambda: call(run, "/api/alerts")[1][-1]["clip"])
+    setup = call(run, "/api/cameras/gate/setup")[1]
+    still = call(run, "/api/cameras/gate/stills", "POST")[1]
+    bodies = {
+        "/signin": {"password": ""},
+        "/api/cameras/{name}/setup": setup,
+        "/api/cameras/{name}/setup/preview": setup,
+        "/api/cameras/{name}/stills/{still_id}": {"points": still["points"]},
+    }
+
+    def check(reply, described):
+        ((media_type, content),) = described["content"].items()
+        assert (media_type == "application/json") == (not isinstance(reply, bytes))
+        if media_type == "application/json":
+            schema = content["schema"]
+            assert schema.get("items", schema).keys() & {"$ref", "type"}
+            jsonschema.validate(reply, schema | {"components": api["components"]})
+
+    for path, operations in api["paths"].items():
+        for method, operation in operations.items():
+            body = bodies.get(path) if method != "get" else None
+            known = path.format(name="gate", alert_id=alert, still_id=still["id"])
+            status, reply = call(run, known, method.upper(), body)
+            assert status == (204 if path == "/signin" else 200), (path, reply)
+            assert "hunter2" not in str(reply)
+            if status == 200:
+                check(reply, operation["responses"]["200"])
+            if known != path:
+                unknown = path.format(name="none", alert_id="0" * 32, still_id="0")
+                status, reply = call(run, unknown, method.upper(), body)
+                assert status == 404
+                check(reply, operation["responses"]["4XX"])
+    status, reply = call(run, "/api/alerts?limit=0")
+    assert status == 422
+    check(reply, api["paths"]["/api/alerts"]["get"]["responses"]["4XX"])
+    run.stop()
+
+
+def test_another_site_in_the_browser_can_neither_read_nor_change(site, browser, http_server):
     class Blank(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
             self.send_response(200)
@@ -81,7 +119,7 @@ def test_another_site_in_the_browser_can_neither_read_nor_change(site, browser, 
 
     run, _, alert = site()
     page = browser.new_page()
-    page.goto(f"http://127.0.0.1:{serve(Blank, cleanup).server_port}/")
+    page.goto(f"http://127.0.0.1:{http_server(Blank).server_port}/")
     outcomes = page.evaluate(
         """async ([base, alert]) => {
             const image = Object.assign(new Image(), {src: `${base}/api/cameras/gate/picture.jpg`});
@@ -101,7 +139,7 @@ def test_another_site_in_the_browser_can_neither_read_nor_change(site, browser, 
 def test_hidden_areas_are_in_no_picture_but_their_people_are_counted(site, redis, tmp_path):
     hide = [[[0, 0.3], [0.5, 0.3], [0.5, 1], [0, 1]]]
     run, _, alert = site({"hide": hide, "overlay": "gate.mp4"})
-    assert redis.wait_for_counts("gate")["count"] == scenes.about(50)
+    assert redis.wait_for_counts("gate")["count"] == 50
     still = call(run, "/api/cameras/gate/stills", "POST")[1]
     paths = ["/api/cameras/gate/picture.jpg", f"/api/cameras/gate/stills/{still['id']}.jpg"]
     paths.append(wait_until(lambda: call(run, "/api/alerts")[1][0]["snapshot"]))
@@ -127,17 +165,9 @@ def test_hidden_areas_are_in_no_picture_but_their_people_are_counted(site, redis
 
 
 def test_a_webhook_gets_each_event_once_also_those_from_while_it_was_down(
-    site, redis, clips, cleanup
+    site, redis, dot_clips, webhook
 ):
-    received, port = [], free_port()
-
-    class Receiver(http.server.BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            received.append((self.path, body["message"]))
-            self.send_response(200)
-            self.end_headers()
-
+    port = free_port()
     notify = {
         "ops": {"url": f"json://127.0.0.1:{port}/t0ken", "format": "json"},
         "people": {"url": f"json://127.0.0.1:{port}/text"},
@@ -149,8 +179,8 @@ def test_a_webhook_gets_each_event_once_also_those_from_while_it_was_down(
     run.kill()
     run.start()
     redis.wait_for_counts("gate")
-    serve(Receiver, cleanup, port)
-    publisher.clip = clips[5]
+    received = webhook(port)
+    publisher.clip = dot_clips[5]
     wait_until(lambda: len(received) == 4)
     run.stop()
     events = [json.loads(text) for path, text in received if path == "/t0ken"]
@@ -163,3 +193,14 @@ def test_a_webhook_gets_each_event_once_also_those_from_while_it_was_down(
     )
     assert len(received) == 4
     assert "t0ken" not in run.log + str(redis.messages)
+
+
+def test_saving_shapes_keeps_a_linked_file_linked_and_private(site, tmp_path):
+    (real := tmp_path / "real.yaml").touch(0o600)
+    (tmp_path / "cameras.yaml").symlink_to(real)
+    run, _, _ = site()
+    shapes = {"zones": {"left": {"polygon": dots.LEFT}}}
+    setup = call(run, "/api/cameras/gate/setup")[1] | {"shapes": shapes}
+    assert call(run, "/api/cameras/gate/setup", "PUT", setup)[1]["shapes"] == shapes
+    assert "left:" in real.read_text()
+    assert (run.config.is_symlink(), real.stat().st_mode & 0o777) == (True, 0o600)

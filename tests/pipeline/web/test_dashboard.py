@@ -36,12 +36,12 @@ def point_at(page, places):
 
 
 def test_a_shift_in_the_control_room(
-    browser, redis, rtsp_server, publish, start_run, clips, tmp_path
+    browser, redis, rtsp_server, publish, start_dot_run, dot_clips, tmp_path
 ):
     server = rtsp_server()
-    camera = publish(clips[5], server.url("gate"))
+    camera = publish(dot_clips[5], server.url("gate"))
     config = CONFIG.format(redis=redis.url, source=server.url("gate"))
-    run = start_run(config, env=os.environ | {"WEB_PASSWORD": "open sesame"})
+    run = start_dot_run(config, env=os.environ | {"WEB_PASSWORD": "open sesame"})
     page = browser.new_page(viewport={"width": 1280, "height": 1000})
     problems, hosts = [], set()
     page.on("pageerror", lambda error: problems.append(error))
@@ -54,7 +54,7 @@ def test_a_shift_in_the_control_room(
     page.get_by_label("Password").fill("open sesame")
     page.keyboard.press("Enter")
     expect(page.locator(".tile h2")).to_have_text(NAME)
-    expect(page.locator(".count")).to_have_text(re.compile(r"^[3-7]$"))
+    expect(page.locator(".count")).to_have_text("5")
     expect(page.locator(".tile img")).not_to_have_js_property("naturalWidth", 0)
 
     page.locator(".tile").press("Enter")
@@ -76,18 +76,17 @@ def test_a_shift_in_the_control_room(
     page.get_by_role("button", name="Save and apply").click()
     expect(page.locator(".editor [role=status]")).to_contain_text("Saved and applied")
     zone = redis.wait_for_counts(NAME)["zones"]["=stairs <i>"]
-    assert zone["count"] == scenes.about(5)
+    assert zone["count"] == 5
     assert zone["area_m2"] == pytest.approx(12, rel=0.05)
     assert run.config.read_text().startswith(config)
 
     page.get_by_role("link", name="Check the count").click()
-    expect(page.locator(".head").first).to_be_visible()
-    found = page.locator(".head").count()
+    expect(page.locator(".head")).to_have_count(5)
     point_at(page, [(0.05, 0.05)])
     page.get_by_role("button", name="Save as a label").click()
     expect(page.locator(".editor")).to_contain_text("off by 1.0 on average, with a bias of -1.0")
     (example,) = read_examples(tmp_path / "state" / "labels")
-    assert len(example.points) == found + 1
+    assert len(example.points) == 6
 
     page.get_by_role("link", name="Live").click()
     expect(page.locator(".plan circle").first).to_be_visible()
@@ -102,8 +101,8 @@ def test_a_shift_in_the_control_room(
 
     page.get_by_role("link", name="Wall").click()
     wait_until(lambda: redis.counts(NAME)[-1]["pts"] > 11)
-    camera.clip = clips[50]
-    expect(page.locator(".count")).to_have_text(re.compile(r"^[4-6]\d$"))
+    camera.clip = dot_clips[50]
+    expect(page.locator(".count")).to_have_text("50")
     expect(page.locator(".state")).to_contain_text("CRITICAL")
     page.get_by_label("Note").fill("<img src=x onerror=alert(1)>")
     page.keyboard.press("Enter")

@@ -1,0 +1,34 @@
+import io
+
+from pipeline.config.loading import build_site
+from pipeline.reports.csv import write_csv
+from pipeline.reports.history import gather
+from pipeline.storage.history import HistoryWriter, Sample, Series, read_history
+
+GATE = Series("gate")
+
+
+def record(folder, seconds, days=1):
+    history = HistoryWriter(folder, days)
+    history.queue.extend(Sample(GATE, second, count) for second, count in seconds)
+    history.stop(5)
+    HistoryWriter(folder, days).stop(5)
+
+
+def test_a_gap_is_empty_and_nobody_is_zero(tmp_path):
+    record(tmp_path, [(100.1, 2), (100.7, 5), (101, 0), (104, 7)])
+    site = build_site({"state_dir": ".", "cameras": {"gate": {"source": "rtsp://h/"}}}, tmp_path)
+    write_csv([gather(site, GATE, 100, 105)], text := io.StringIO())
+    assert text.getvalue().splitlines()[1:] == [
+        "1970-01-01T00:01:40Z,gate,,,3.5,5,,",
+        "1970-01-01T00:01:41Z,gate,,,0.0,0,,",
+        "1970-01-01T00:01:42Z,gate,,,,,,",
+        "1970-01-01T00:01:43Z,gate,,,,,,",
+        "1970-01-01T00:01:44Z,gate,,,7.0,7,,",
+    ]
+
+
+def test_history_keeps_its_amount_and_a_clock_far_ahead_wipes_nothing(tmp_path):
+    record(tmp_path, [*((second, 1) for second in range(100)), (4e9, 1)], days=60 / 86400)
+    kept = [row.second for row in read_history(tmp_path, GATE, 0, 100, 1) if row.count_mean]
+    assert kept == list(range(41, 100))
