@@ -39,6 +39,8 @@ class Crops:
     def _square(self, size: int, rng: Generator) -> Crop:
         """A piece of one picture. What room it leaves is tiled with pieces of the mosaic sets."""
         pool, pieces = _by_share(self.pools, rng), []
+        # A crop that starts empty stays empty, so that training can replay it if it sees people.
+        fillers = self.empty_pools if pool.is_empty else self.mosaic_pools
         rooms = [(0, 0, size, size)]
         while rooms:
             left, top, width, height = rooms.pop()
@@ -49,7 +51,7 @@ class Crops:
                 beside = (left + across, top, width - across, down)
                 below = (left, top + down, width, height - down)
                 rooms += [room for room in (beside, below) if min(room[2:]) >= SMALLEST_PIECE_PX]
-                pool = _by_share(self.mosaic_pools, rng)
+                pool = _by_share(fillers, rng)
         return assemble(size, pieces)
 
     def _with_patch(self, crop: Crop, rng: Generator) -> Crop:

@@ -14,6 +14,7 @@ CLOSE_UP_ZOOM = 2.4
 DENSE_SPACING_PX, DENSE_ZOOM = 8, (1.5, 2.2)
 """The counter enlarges crowds whose heads are this close together, so training does too."""
 MOSAIC_HEAD_PX = (7, 60)
+BACKGROUND_CHANCE = 0.14
 SMALLEST_HEAD_PX = 4
 ROLL_DEG = 9
 
@@ -46,10 +47,16 @@ class Pool:
         is_native = rng.random() < 0.3
         scale = np.exp(rng.uniform(*np.log(self.sampling.scale)))
         scale = np.clip(1, *self.sampling.scale) if is_native else scale
-        if self.sampling.mosaic and np.isfinite(whole.heads[:, 3]).any():
-            scale, centre, room = self._around_a_person(whole, room, rng)
-        else:
+        if not (self.sampling.mosaic and np.isfinite(whole.heads[:, 3]).any()):
             scale, centre = self._in_a_crowd(whole, scale, room, rng, zoom=cctv)
+        elif rng.random() < BACKGROUND_CHANCE:
+            # Without enlarged backgrounds, anything soft and speckled would pass for a far crowd.
+            scale, centre = (
+                self.sampling.scale[1] * rng.uniform(0.5, 1),
+                rng.uniform(0, whole.extent),
+            )
+        else:
+            scale, centre, room = self._around_a_person(whole, room, rng)
         is_varied = cctv and scale != 1
         stretch = rng.uniform(*self.sampling.stretch) * (_wrong_aspect(rng) if is_varied else 1)
         factors = np.array([scale * stretch, scale])
