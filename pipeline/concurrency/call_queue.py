@@ -21,6 +21,7 @@ class CallQueue:
         self.wakeup.setblocking(False)
         self._waker.setblocking(False)
         self._calls: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = queue.SimpleQueue()
+        self._is_closed = False
 
     def wake(self) -> None:
         """Makes `wakeup` readable."""
@@ -31,6 +32,8 @@ class CallQueue:
         answer: Future[Answer] = Future()
         self._calls.put((function, answer))
         self.wake()
+        if self._is_closed:
+            self._refuse_pending()
         return answer
 
     def run_pending(self) -> None:
@@ -45,5 +48,13 @@ class CallQueue:
                 answer.set_exception(error)
 
     def close(self) -> None:
+        """Calls that have not run, and any later ones, fail with an `InputError`."""
+        self._is_closed = True
+        self._refuse_pending()
         self.wakeup.close()
         self._waker.close()
+
+    def _refuse_pending(self) -> None:
+        with contextlib.suppress(queue.Empty):
+            while True:
+                self._calls.get_nowait()[1].set_exception(InputError("the run has ended"))

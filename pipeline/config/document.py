@@ -49,12 +49,20 @@ class Origin:
             raise InputError(self.explain(path, str(error))) from None
 
 
+def new_yaml(kind: str) -> yaml.YAML:
+    """Returns a reader of ruamel's `kind`: `base` for plain text, or `rt` to edit a file."""
+    reader = yaml.YAML(typ=kind, pure=True)
+    # The warning would print the lines that hold the anchors, and any password on them.
+    reader.composer.warn_double_anchors = False
+    return reader
+
+
 def parse(content: bytes, file: str) -> tuple[Any, Origin]:
     origin = Origin(file)
     if len(content) > MAX_BYTES:
         raise InputError(f"{file}: larger than the limit of {MAX_BYTES // 1_000_000} MB")
     try:
-        root = yaml.YAML(typ="base", pure=True).compose(content)
+        root = new_yaml("base").compose(content)
     except MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         # The parser quotes what it stumbled on, which may be part of a password.
@@ -66,6 +74,9 @@ def parse(content: bytes, file: str) -> tuple[Any, Origin]:
         raise InputError(f"{file}:{line}: not valid YAML ({problem}); {hint}") from None
     except yaml.YAMLError:
         raise InputError(f"{file}: not UTF-8 or UTF-16 text; save it as UTF-8") from None
+    except AssertionError:
+        # This is how ruamel refuses a %YAML line with a version that it does not know.
+        raise InputError(f"{file}:1: only YAML 1.1 and 1.2 can be read") from None
     except RecursionError:
         raise InputError(f"{file}: nested more than {MAX_DEPTH} deep") from None
     return (_Reader(origin).value(root, ()) if root else None), origin

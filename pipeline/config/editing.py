@@ -4,13 +4,13 @@ import io
 import re
 from typing import Any
 
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAMLError
 from ruamel.yaml.comments import CommentedSeq
 from ruamel.yaml.util import load_yaml_guess_indent
 
 from ehnet.errors import InputError
 from pipeline.config.camera import Camera
-from pipeline.config.document import parse
+from pipeline.config.document import new_yaml, parse
 
 SHAPE_KEYS = ("ground", "zones", "lines", "ignore", "hide")
 
@@ -23,11 +23,11 @@ def with_shapes(content: bytes, camera: str, old: dict[str, Any], new: dict[str,
     """Returns `content`, changed only in the values in which `new` differs from `old`."""
     if new.keys() - SHAPE_KEYS:
         raise InputError(f"only these can be edited here: {', '.join(SHAPE_KEYS)}")
-    yaml, stream = YAML(), io.StringIO()
+    yaml, stream = new_yaml("rt"), io.StringIO()
     yaml.preserve_quotes, yaml.width = True, 4096
     try:
         text = content.decode("utf-8-sig").replace("\r\n", "\n")
-        _, indent, offset = load_yaml_guess_indent(text, yaml=YAML())
+        _, indent, offset = load_yaml_guess_indent(text, yaml=new_yaml("rt"))
         step = min(map(len, re.findall(r"^( +)[^\s#-]", text, re.MULTILINE)), default=2)
         is_flush = offset == 0
         yaml.indent(step, 2 if is_flush else max(indent or 0, step + 2), 0 if is_flush else step)

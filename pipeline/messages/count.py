@@ -86,5 +86,5 @@ class FrameHeader(Message):
 class CountMessage(PictureReading, FrameHeader):
     """The count of one analysed frame."""
 
-    valid_s: Annotated[float, Field(exclude=True, repr=False)] = 0
+    valid_s: float = Field(default=0, exclude=True, repr=False)
     """How long the count stands if no other follows. This is for sinks, and is not in the JSON."""

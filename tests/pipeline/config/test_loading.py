@@ -141,6 +141,18 @@ def test_no_message_repeats_a_password(load, rest):
     assert "s3cret" not in str(raised.value)
 
 
+def test_an_unknown_yaml_version_is_named(load):
+    with pytest.raises(InputError, match=r"cameras\.yaml:1: only YAML 1\.1 and 1\.2"):
+        load(f"%YAML 1.3\n---\n{START}")
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_anchor_can_be_used_again_with_no_warning_that_quotes_its_line(load):
+    text = f"{START}    username: &login u\n    password: &login s3cret\n"
+    assert load(text).cameras["a"].password == "s3cret"
+    assert with_shapes(text.encode(), "a", {}, {}).decode() == text
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_windows_files_and_values_that_look_like_numbers(load, encoding):
     text = "cameras:\r\n  012:\r\n    source: rtsp://h/s\r\n"

@@ -117,7 +117,7 @@ def test_each_camera_zone_and_group_gets_its_own_count_at_its_own_time(config, r
     assert list(dict.fromkeys(states)) == ["connecting", "online", "ended"]
     assert seen.closed == 1
 
-    wait_until(lambda: len(redis.counts("gate")) == 35)
+    wait_until(lambda: [len(redis.counts(name)) for name in cameras] == [35, 14])
     assert redis.alerts() == [event.to_dict() for event in seen.alerts]
     for payload, message in zip(redis.counts("gate"), gate, strict=True):
         del payload["heard_at"]
@@ -210,6 +210,13 @@ def test_an_error_in_a_callback_reaches_the_caller_and_frees_the_state_folder(co
     with pytest.raises(FileNotFoundError, match="mine"):
         pipeline.run(path, on_count=lambda _: (path.parent / "mine").read_text(), counter=find_dots)
     assert len(record(path).counts) == 10
+
+
+def test_a_reload_after_the_end_is_refused_and_does_not_wait(config, dot_clips):
+    with pipeline.Runner(config({"gate": {"source": dot_clips[5]}}), counter=find_dots) as runner:
+        runner.run()
+        with pytest.raises(pipeline.InputError, match="the run has ended"):
+            runner.reload()
 
 
 def test_a_slow_callback_gets_every_count_of_a_file(config, redis, dot_clips, monkeypatch):
