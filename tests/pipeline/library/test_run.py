@@ -212,6 +212,21 @@ def test_an_error_in_a_callback_reaches_the_caller_and_frees_the_state_folder(co
     assert len(record(path).counts) == 10
 
 
+def test_a_model_that_fails_in_mid_run_withdraws_the_count_and_ends_the_run(
+    config, redis, tmp_path
+):
+    def failing(picture):
+        if not (heads := find_dots(picture)).count:
+            raise pipeline.InferenceError("the GPU is gone")
+        return heads
+
+    clip, seen = dots.crowd_clip(tmp_path / "a.mp4", lambda t: 5 if t < 1 else 0, 2), Recorder()
+    with pytest.raises(pipeline.InferenceError, match="the GPU is gone"):
+        pipeline.run(config({"gate": {"source": clip}}), sinks=[seen], counter=failing)
+    assert ([message.count for message in seen.counts], seen.lost) == ([5] * 5, ["gate"])
+    assert (redis.state("gate"), redis.key("latest:gate")) == ("offline", {})
+
+
 def test_a_reload_after_the_end_is_refused_and_does_not_wait(config, dot_clips):
     with pipeline.Runner(config({"gate": {"source": dot_clips[5]}}), counter=find_dots) as runner:
         runner.run()
