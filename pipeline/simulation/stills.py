@@ -28,7 +28,7 @@ def write_stills(folder: Path, count: int = 300) -> None:
         painter = Painter(camera, seed)
         Image.fromarray(painter.paint(people)).save(folder / f"{seed}.jpg", quality=90)
         labels = folder / f"{seed}.csv"
-        heads = painter.sized_heads(people)
+        heads = painter.visible_heads(people)
         np.savetxt(labels, heads, "%.1f", ",", header="x,y,size", comments="")
 
 
