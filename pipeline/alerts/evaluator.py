@@ -4,8 +4,8 @@ import math
 
 from pipeline.alerts.manager import AlertKey, AlertManager
 from pipeline.alerts.median import RunningMedian
-from pipeline.config.rules import Rule
-from pipeline.messages.count import CountReading, LineReading
+from pipeline.config.rules import LIMIT_METRICS, OBSCURED_M2, Rule
+from pipeline.messages.count import CountReading, LineReading, ZoneReading
 from pipeline.messages.group import GroupMessage
 
 ROUNDING_S = 1e-6
@@ -29,6 +29,12 @@ def metric_value(rule: Rule, reading: CountReading | LineReading | GroupMessage)
         # The trend is known, and it does not lead to the limit.
         return math.inf
     return value
+
+
+def is_obscured(rule: Rule, reading: CountReading) -> bool:
+    """Whether the crowd hides so many of its people that a low value must not clear this rule."""
+    obscured_m2 = reading.obscured_m2 if isinstance(reading, ZoneReading) else None
+    return rule.metric in LIMIT_METRICS and (obscured_m2 or 0) > OBSCURED_M2
 
 
 class RuleEvaluator:

@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from ehnet.counter import Heads
-from pipeline.alerts.evaluator import RuleEvaluator, alert_key_of, metric_value
+from pipeline.alerts.evaluator import RuleEvaluator, alert_key_of, is_obscured, metric_value
 from pipeline.alerts.manager import AlertKey, AlertManager
 from pipeline.analysis.density import fruin_level
 from pipeline.analysis.flow import measure_flow
 from pipeline.analysis.health import BLINDING, Health, fault_keys
 from pipeline.analysis.layout import Layout
 from pipeline.analysis.lines import LineCounter
+from pipeline.analysis.occlusion import Occlusion, estimate_hidden
 from pipeline.analysis.result import FrameResult
 from pipeline.analysis.tracking import Tracker, Tracks
 from pipeline.analysis.view import View
@@ -145,12 +146,14 @@ class CameraAnalyzer:
         zones, local_density = {}, np.zeros(heads.count)
         for name, region in layout.regions.items():
             inside = np.flatnonzero(region.holds(places))
-            around = region.local.around(places[inside]) if region.local else None
-            zone = self._measure_zone(time, name, layout, places[inside], around)
-            if around is not None:
-                local_density[inside] = np.maximum(local_density[inside], around)
+            people, crowd = places[inside], None
+            if ground and region.local:
+                crowd = estimate_hidden(ground, people, region.local.around(people))
+            zone = self._measure_zone(time, name, layout, people, crowd)
+            if crowd:
+                local_density[inside] = np.maximum(local_density[inside], crowd.density)
                 if name in self._flow_zones:
-                    flow = measure_flow(places[inside], velocity[inside], around)
+                    flow = measure_flow(people, velocity[inside], crowd.density)
                     zone = ZoneReadingWithFlow(**vars(zone), **vars(flow))
             zones[name] = zone
         reading = PictureReading(
@@ -167,28 +170,31 @@ class CameraAnalyzer:
         )
 
     def _measure_zone(
-        self, time: float, name: str, layout: Layout, people: np.ndarray, around: np.ndarray | None
+        self, time: float, name: str, layout: Layout, people: np.ndarray, crowd: Occlusion | None
     ) -> ZoneReading:
-        """`people` are those in the zone, and `around` is the local density at each of them."""
+        """`people` are those who are seen in the zone. `crowd` needs a ground plane."""
         area_m2, scale = layout.regions[name].area_m2, self.camera.zones[name].scale
-        density = len(people) / area_m2 if area_m2 else None
+        hidden = crowd.hidden if crowd else 0
+        density = (len(people) + hidden) / area_m2 if area_m2 else None
         peak = peak_at = None
-        if layout.ground and around is not None and density is not None:
-            peak = max(float(around.max(initial=0)), density)
+        if layout.ground and crowd and density is not None:
+            peak = max(float(crowd.density.max(initial=0)), density)
             if len(people):
-                spot = people[around.argmax()]
+                spot = people[crowd.density.argmax()]
                 pixel = apply(layout.ground.floor_to_pixel, spot[None])[0]
                 peak_at = PeakPosition(
                     image=(pixel / layout.size).tolist(),
                     metres=(spot + layout.ground.origin).tolist(),
                 )
         return ZoneReading(
-            **vars(self._stats[name].update(time, len(people), area_m2, peak)),
+            **vars(self._stats[name].update(time, len(people), area_m2, peak, hidden)),
             density=density,
             area_m2=area_m2,
             level=None if density is None else fruin_level(density, scale),
             peak_density=peak,
             peak_at=peak_at,
+            hidden=hidden if crowd else None,
+            obscured_m2=crowd.obscured_m2 if crowd else None,
         )
 
     def _count_lines(self, time: float, tracks: Tracks, layout: Layout) -> dict[str, LineReading]:
@@ -205,8 +211,7 @@ class CameraAnalyzer:
     def _apply_rules(self, time: float, reading: PictureReading) -> None:
         for evaluator in self._evaluators:
             rule = evaluator.rule
-            if rule.line:
-                value = metric_value(rule, reading.lines[rule.line])
-            else:
-                value = metric_value(rule, reading.zones[rule.zone] if rule.zone else reading)
-            evaluator.observe(time, value, may_clear=not reading.degraded)
+            area = reading.zones[rule.zone] if rule.zone else reading
+            value = metric_value(rule, reading.lines[rule.line] if rule.line else area)
+            may_clear = not reading.degraded and not is_obscured(rule, area)
+            evaluator.observe(time, value, may_clear=may_clear)

@@ -40,6 +40,7 @@ class GroundPlane:
     def __init__(self, ground: Ground, size: tuple[int, int]) -> None:
         floor = ground.floor_map()
         self.origin, self.marks = floor.origin, floor.metres
+        self.head_height_m = ground.head_height_m
         self.pose = _choose_pose(_possible_poses(floor, size), ground)
         self.pixel_to_floor = floor.matrix @ np.diag([1 / size[0], 1 / size[1], 1])
         # The ray through a head meets the floor beyond the person. Similar triangles give how far

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from pipeline.alerts.evaluator import RuleEvaluator, metric_value
+from pipeline.alerts.evaluator import RuleEvaluator, is_obscured, metric_value
 from pipeline.alerts.manager import AlertManager
 from pipeline.analysis.zone_stats import ZoneStats
 from pipeline.config.group import Group
@@ -24,6 +24,7 @@ class _Part(NamedTuple):
     people: int | None = None
     area_m2: float | None = None
     trusted: bool = False
+    hidden: float = 0
 
 
 class GroupTotal:
@@ -49,9 +50,10 @@ class GroupTotal:
         members = [reading.zones[zone] if zone else reading for zone in zones]
         area_m2 = _total_area([m.area_m2 if isinstance(m, ZoneReading) else None for m in members])
         count = sum(member.count for member in members)
-        self._parts[camera].append(
-            _Part(time, time + valid_s, count, area_m2, not reading.degraded)
-        )
+        hidden = sum(m.hidden or 0 for m in members if isinstance(m, ZoneReading))
+        obscured = (is_obscured(rule, member) for rule in self.config.alerts for member in members)
+        trusted = not reading.degraded and not any(obscured)
+        self._parts[camera].append(_Part(time, time + valid_s, count, area_m2, trusted, hidden))
 
     def lose(self, time: float, camera: str) -> None:
         """From `time` on, this camera has no count."""
@@ -74,8 +76,10 @@ class GroupTotal:
         missing = [name for name, p in current.items() if p.people is None or p.until < now]
         present = [part for name, part in current.items() if name not in missing]
         known = sum(part.people or 0 for part in present)
-        area_m2 = _total_area([part.area_m2 for part in current.values()])
-        density = known / area_m2 if area_m2 else None
+        hidden = sum(part.hidden for part in present)
+        # With a camera down, this is the density on the floor that is still seen.
+        area_m2 = _total_area([part.area_m2 for part in present])
+        density = (known + hidden) / area_m2 if area_m2 else None
         total = GroupMessage(
             group=self.name, at=at, pts=now, partial=bool(missing), missing=missing, at_least=known
         )
@@ -86,7 +90,8 @@ class GroupTotal:
             lower_bound = replace(total, count=known, density=density)
             values = [metric_value(rule, lower_bound) if rule.rising else None for rule in rules]
         else:
-            total = replace(total, density=density, **vars(self._stats.update(now, known, area_m2)))
+            reading = self._stats.update(now, known, area_m2, hidden=hidden)
+            total = replace(total, density=density, **vars(reading))
             values = [metric_value(rule, total) for rule in rules]
         trusted = not missing and all(part.trusted for part in present)
         for evaluator, value in zip(self.evaluators, values, strict=True):

@@ -10,17 +10,23 @@ class ZoneStats:
     def __init__(self, limits: dict[str, float]) -> None:
         """`limits` holds the levels that `time_to_limit` counts down to, by metric."""
         self.limits = limits
-        self._count, self._peak = Trend(), Trend()
+        self._count, self._with_hidden, self._peak = Trend(), Trend(), Trend()
 
     def update(
-        self, time: float, count: int, area_m2: float | None = None, peak: float | None = None
+        self,
+        time: float,
+        count: int,
+        area_m2: float | None = None,
+        peak: float | None = None,
+        hidden: float = 0,
     ) -> CountReading:
         self._count.add(time, count)
         waits = []
         if "count" in self.limits:
             waits.append(self._count.seconds_until(self.limits["count"]))
         if "density" in self.limits and area_m2:
-            waits.append(self._count.seconds_until(self.limits["density"] * area_m2))
+            self._with_hidden.add(time, count + hidden)
+            waits.append(self._with_hidden.seconds_until(self.limits["density"] * area_m2))
         if "peak_density" in self.limits and peak is not None:
             self._peak.add(time, peak)
             waits.append(self._peak.seconds_until(self.limits["peak_density"]))

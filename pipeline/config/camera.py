@@ -10,7 +10,14 @@ from pydantic import Field, PrivateAttr, ValidationInfo, field_validator, model_
 
 from ehnet.errors import describe
 from pipeline.config.base import LocalPath, Name, Positive, Problem, Section, suggest
-from pipeline.config.rules import FLOW_METRICS, Rule, check_rules, limits
+from pipeline.config.rules import (
+    FLOOR_METRICS,
+    FLOW_METRICS,
+    OBSCURED_M2,
+    Rule,
+    check_rules,
+    limits,
+)
 from pipeline.config.shapes import Ground, Line, Polygon, Zone
 from pipeline.config.source import TLS_PORTS, Source, parse_source, read_certificates
 
@@ -52,7 +59,7 @@ class Camera(Section):
 
     @property
     def rules(self) -> list[Rule]:
-        """The `alerts`, and those that `safety` stands for."""
+        """The `alerts`, those that `safety` stands for, and a guard for each density rule."""
         defaults = [
             Rule.model_validate(
                 {"zone": name, "metric": "peak_density", "above": level, "severity": severity}
@@ -61,7 +68,17 @@ class Camera(Section):
             if zone.safety
             for severity, level in SAFETY_LEVELS.items()
         ]
-        return list({rule.identity: rule for rule in [*defaults, *self.alerts]}.values())
+        rules = [*defaults, *self.alerts]
+        if self.ground:
+            # A density rule cannot be trusted to rise once the crowd hides most of its people.
+            guarded = [rule.zone for rule in rules if rule.metric in ("density", "peak_density")]
+            own = {rule.zone for rule in rules if rule.metric == "obscured_m2"}
+            rules += [
+                Rule.model_validate({"zone": zone, "metric": "obscured_m2", "above": OBSCURED_M2})
+                for zone in guarded
+                if zone not in own
+            ]
+        return list({rule.identity: rule for rule in rules}.values())
 
     def limits(self, zone: str | None) -> dict[str, float]:
         return limits(self.rules, zone, self.zones[zone].capacity if zone else self.capacity)
@@ -136,7 +153,7 @@ class Camera(Section):
         needs = None
         if rule.metric == "density" and not self.has_area(rule.zone):
             needs = "a zone with an area: give it area_m2, or the camera a ground section"
-        if rule.metric in ("peak_density", *FLOW_METRICS) and not (rule.zone and self.ground):
+        if rule.metric in FLOOR_METRICS and not (rule.zone and self.ground):
             needs = "a zone, and the camera's ground section"
         if needs:
             raise Problem(f"a {rule.metric} alert needs {needs}", "alerts", index, "metric")

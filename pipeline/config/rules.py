@@ -8,8 +8,11 @@ from pipeline.config.base import Problem, Seconds, Section
 from pipeline.messages.alert import Severity
 
 FLOW_METRICS = ("speed", "counterflow", "pressure")
+FLOOR_METRICS = ("peak_density", "obscured_m2", *FLOW_METRICS)
 LINE_METRICS = ("in_per_min", "out_per_min")
 LIMIT_METRICS = ("count", "density", "peak_density")
+OBSCURED_M2 = 8
+"""With more floor than this obscured by its own crowd, a zone's density is not known."""
 
 
 class Rule(Section):
@@ -21,6 +24,7 @@ class Rule(Section):
         "count",
         "density",
         "peak_density",
+        "obscured_m2",
         "rise_per_min",
         "time_to_limit",
         "speed",

@@ -42,6 +42,8 @@ class AlertEvent(Message):
         place = ", ".join(filter(None, (self.camera, self.group, self.zone, self.line)))
         if self.metric == "health":
             what = f"camera {self.fault}"
+        elif self.metric == "obscured_m2":
+            what = "the crowd hides so many people from this camera that its density is unknown"
         else:
             value = "" if self.value is None else f" {round(self.value, 2):g}"
             what = f"{self.metric.replace('_', ' ')}{value} (limit {self.threshold:g})"

@@ -35,6 +35,8 @@ class ZoneReading(CountReading):
     level: str | None
     peak_density: Measurement
     peak_at: PeakPosition | None
+    hidden: Measurement = None
+    obscured_m2: Measurement = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,7 +12,7 @@ from pipeline.analysis.groups import GroupTotal
 from pipeline.analysis.zone_stats import ZoneStats
 from pipeline.config.group import Group
 from pipeline.config.rules import Rule
-from pipeline.messages.count import PictureReading
+from pipeline.messages.count import PictureReading, ZoneReading
 
 HOUR = np.arange(0, 3600, 0.2)
 
@@ -119,3 +119,19 @@ def test_a_group_with_a_camera_down_is_partial_and_can_raise_but_not_clear():
     assert [event.event for event in events] == ["raised"]
     assert math.isclose(feed(30, 35, a=0, b=5).count, 5)
     assert [event.event for event in events] == ["raised", "cleared"]
+
+
+def test_a_groups_density_alert_rises_on_those_who_are_seen_while_a_camera_is_down():
+    events, alerts = [], [{"metric": "density", "above": 4}]
+    group = Group.model_validate({"zones": ["a/z", "b/z"], "alerts": alerts})
+    total = GroupTotal("both", group, AlertManager(events.append))
+    for time in np.arange(0, 5, 0.2):
+        trend = vars(ZoneStats({}).update(time, 40))
+        no_peak = {"level": None, "peak_density": None, "peak_at": None}
+        zone = ZoneReading(**trend, **no_peak, density=4.5, area_m2=10, hidden=5)
+        total.add(
+            time, "a", PictureReading(**trend, degraded=False, zones={"z": zone}, lines={}), 2
+        )
+        *_, message = total.advance(time, at="")
+    assert (message.density, message.missing) == (None, ["b"])
+    assert [(event.event, event.value) for event in events] == [("raised", 4.5)]

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import shapely
 
+from pipeline.alerts.evaluator import alert_key_of
 from pipeline.analysis.density import LocalDensity, fruin_level
 from pipeline.simulation.camera import Camera, floor_rectangle, framing
 from pipeline.simulation.crowd import standing, standing_places
@@ -17,9 +18,11 @@ CONTRACT = {
 PAVING = Painter(Camera(size=(640, 360)), 0)
 
 
-def see(trial, camera, floor, time=0):
+def see(trial, camera, floor, time=0, *, hiding=False):
+    """With `hiding`, the camera gets only the heads that are not behind other people."""
     PAVING.camera = camera
-    return trial.see(time, PAVING.background, exact_heads(PAVING.heads(standing(floor))))
+    heads = (PAVING.visible_heads if hiding else PAVING.heads)(standing(floor))[:, :2]
+    return trial.see(time, PAVING.background, exact_heads(heads))
 
 
 def scene(height_m, tilt_deg, *, told=False, **zone):
@@ -60,11 +63,56 @@ def test_a_knot_raises_the_default_alerts_and_the_crowd_round_it_does_not(height
             dense = standing_places(spot - 2, spot + 2, 6, rng)
             inside = [np.hypot(*(places - spot).T) < 1.5 for places in (floor, dense)]
             floor = np.concatenate([floor[~inside[0]], dense[inside[1]]])
-        reading = see(trial, camera, floor, n / 5).reading.zones["zone"]
+        reading = see(trial, camera, floor, n / 5, hiding=True).reading.zones["zone"]
     assert sorted(event.severity for event in trial.events) == ["critical", "warning"][: 2 * knot]
     if knot:
         assert reading.density < 3
         assert reading.peak_at.metres == pytest.approx(spot, abs=1.1)
+
+
+@pytest.mark.parametrize("density", [1, 4, 6])
+@pytest.mark.parametrize(("height_m", "tilt_deg"), [(4, 20), (6, 35), (15, 90)])
+def test_density_includes_the_people_whom_the_crowd_hides(height_m, tilt_deg, density):
+    camera, centre, trial = scene(height_m, tilt_deg, told=True, safety=True)
+    rng = np.random.default_rng(density)
+    for n in range(15):
+        floor = standing_places(centre - 7, centre + 7, density, rng)
+        reading = see(trial, camera, floor, n / 5, hiding=True).reading.zones["zone"]
+    assert reading.density == pytest.approx(density, rel=0.15)
+    assert reading.density == pytest.approx((reading.count + reading.hidden) / reading.area_m2)
+    raised = [event.severity for event in trial.events if event.metric == "peak_density"]
+    if density != 4:
+        assert sorted(raised) == ["critical", "warning"][: 2 * (density == 6)]
+
+
+def test_a_lone_person_hides_nobody():
+    camera, centre, trial = scene(3, 12, told=True)
+    reading = see(trial, camera, centre[None]).reading.zones["zone"]
+    assert (reading.count, reading.hidden, reading.obscured_m2) == pytest.approx(
+        (1, 0, 0), abs=1e-9
+    )
+
+
+def test_a_view_too_flat_to_tell_says_so_and_clears_nothing_until_it_can():
+    camera, centre, _ = scene(2.6, 10)
+    ground = floor_rectangle(camera, centre, (10, 5)) | {"camera_height_m": 2.6}
+    trial = Trial(
+        ground=ground,
+        zones={"zone": {"polygon": ground["image"]}},
+        alerts=[{"zone": "zone", "metric": "density", "above": 9, "clear_for": 1}],
+        ignore_faults=["frozen"],
+    )
+    trial.alert_manager.raise_(alert_key_of(trial.analyzer.camera.alerts[0], "trial"), 10, 0)
+    rng = np.random.default_rng(0)
+
+    def watch(density, start):
+        for n in range(start, start + 35):
+            floor = standing_places(centre - 7, centre + 7, density, rng)
+            see(trial, camera, floor, n / 5, hiding=True)
+        return sorted(key.metric for key in trial.alert_manager.open)
+
+    assert watch(6, 0) == ["density", "obscured_m2"]
+    assert watch(0.2, 35) == []
 
 
 def test_a_corridor_narrower_than_the_window_keeps_its_density():
