@@ -2,6 +2,7 @@
 # Paths start at this file's folder, and ${NAME} takes an environment variable.
 
 redis: redis://127.0.0.1:6379/0   # or "embedded", for a throwaway one
+prefix: crowdwatch                # starts every Redis name; give each site on one Redis its own
 model: fast                       # a preset or a .safetensors file
 device: auto                      # auto, cpu, cuda, cuda:1
 state_dir: state                  # the alert log, history, clips and labels

@@ -15,8 +15,9 @@ import psutil
 
 from ehnet.errors import InferenceError
 from pipeline.concurrency.child_process import python_module, tethered
+from pipeline.config import DEFAULT_PREFIX
 from pipeline.messages.count import CountMessage
-from pipeline.sinks.redis import PREFIX, connect
+from pipeline.sinks.redis import connect
 
 STARTING_S = 60
 
@@ -44,7 +45,7 @@ def measure(settings: dict[str, Any], seconds: float, settle_s: float = 0.5) -> 
     """Runs a site until its files end or `seconds` are measured, once every camera has settled."""
     heard: dict[str, list[tuple[float, CountMessage]]] = defaultdict(list)
     subscription: Any = connect(settings["redis"]).pubsub(ignore_subscribe_messages=True)
-    subscription.psubscribe(f"{PREFIX}:counts:*")
+    subscription.psubscribe(f"{DEFAULT_PREFIX}:counts:*")
     with tempfile.TemporaryDirectory() as folder, Path(folder, "log").open("w+") as log:
         config = Path(folder, "cameras.yaml")
         config.write_text(json.dumps(settings, ensure_ascii=False))

@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from ehnet.errors import InputError
-from pipeline.cli.options import Redis
-from pipeline.config import DEFAULT_REDIS
+from pipeline.cli.options import Prefix, Redis
+from pipeline.config import DEFAULT_PREFIX, DEFAULT_REDIS
 
 log = logging.getLogger(__name__)
 
@@ -19,18 +19,19 @@ def acknowledge(
     alert: Annotated[str, typer.Argument(help="An open alert's id, or the start of it.")],
     note: Annotated[str, typer.Option(help="Kept with the alert.")] = "",
     redis: Redis = DEFAULT_REDIS,
+    prefix: Prefix = DEFAULT_PREFIX,
 ) -> int:
     """Acknowledge an alert. For a moved camera, this accepts its new view."""
     from pipeline.cli.subscriber import Subscriber
     from pipeline.sinks.redis import acknowledgement_key
 
-    subscriber = Subscriber(redis)
+    subscriber = Subscriber(redis, prefix)
     matches = [key for key in subscriber.alerts if key.startswith(alert)]
     if len(matches) != 1:
         raise InputError(
             f"{len(matches) or 'no'} open alerts have an id that starts with '{alert}'"
         )
-    subscriber.client.set(acknowledgement_key(matches[0]), note, ex=PATIENCE_S)
+    subscriber.client.set(acknowledgement_key(prefix, matches[0]), note, ex=PATIENCE_S)
     deadline = time.monotonic() + PATIENCE_S
     while (last := subscriber.alerts.get(matches[0])) and last.event == "raised":
         if time.monotonic() > deadline:

@@ -15,7 +15,7 @@ from pipeline.messages.alert import AlertEvent
 from pipeline.messages.base import Message
 from pipeline.messages.count import CountMessage
 from pipeline.messages.status import StatusMessage
-from pipeline.sinks.redis import ALERTS, PREFIX, connect
+from pipeline.sinks.redis import connect
 
 log = logging.getLogger(__name__)
 
@@ -27,10 +27,11 @@ Kind = TypeVar("Kind", bound=Message)
 class Subscriber:
     """Follows a site through its Redis keys and alert stream, which also tell of the past."""
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, prefix: str) -> None:
         if url == EMBEDDED:
             raise InputError("--redis: give the address that the run printed")
         self.client: Any = connect(redis_option(url))
+        self._prefix = prefix
         self.alerts: dict[str, AlertEvent] = {}
         """The last event of each open alert, by id."""
         self._rows: dict[str, Row] = {}
@@ -56,9 +57,9 @@ class Subscriber:
         names = set(self._rows)
         if time.monotonic() - self._scanned_at > SCAN_EVERY_S:
             self._scanned_at = time.monotonic()
-            keys = self.client.scan_iter(f"{PREFIX}:status:*", 1000)
+            keys = self.client.scan_iter(f"{self._prefix}:status:*", 1000)
             names |= {key.split(":", 2)[2] for key in keys}
-        keys = [f"{PREFIX}:{kind}:{name}" for name in names for kind in ("status", "latest")]
+        keys = [f"{self._prefix}:{kind}:{name}" for name in names for kind in ("status", "latest")]
         texts = self.client.mget(keys) if keys else []
         rows = {}
         for name, status_text, count_text in zip(names, texts[::2], texts[1::2], strict=True):
@@ -68,7 +69,7 @@ class Subscriber:
                 rows[name] = replace(self._rows[name], latest=None)
             else:
                 rows[name] = _silent(name, "crowdwatch has stopped publishing")
-        entries = self.client.xrange(ALERTS, f"({self._last_entry}")
+        entries = self.client.xrange(f"{self._prefix}:alerts", f"({self._last_entry}")
         parsed = [self._parse(AlertEvent, fields["json"]) for _, fields in entries]
         events, alerts = [event for event in parsed if event], dict(self.alerts)
         for event in events:

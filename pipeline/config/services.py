@@ -1,6 +1,7 @@
 """The sections for Redis, recordings, the dashboard and notifications."""
 
 import logging
+import re
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -30,7 +31,15 @@ def redis_option(text: str) -> str:
         raise InputError(f"--redis: {error}") from None
 
 
+def _plain(prefix: str) -> str:
+    """Anything else could be a separator or a wildcard, in Redis or in MQTT."""
+    if not re.fullmatch(r"[A-Za-z0-9_.-]{1,64}", prefix):
+        raise ValueError("a prefix has 1 to 64 letters, digits, dots, dashes and underscores")
+    return prefix
+
+
 RedisUrl = Annotated[str, AfterValidator(redis_url)]
+Prefix = Annotated[str, AfterValidator(_plain)]
 
 
 class Recordings(Section):

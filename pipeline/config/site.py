@@ -8,12 +8,12 @@ from pydantic import Field, PrivateAttr, ValidationInfo, field_validator, model_
 from ehnet.engines import check_device_name
 from ehnet.presets import PRESETS
 from ehnet.weights import locate
-from pipeline.config import DEFAULT_REDIS
+from pipeline.config import DEFAULT_PREFIX, DEFAULT_REDIS
 from pipeline.config.base import LocalPath, Name, Positive, Problem, Section, resolve
 from pipeline.config.camera import Camera
 from pipeline.config.document import Origin
 from pipeline.config.group import Group
-from pipeline.config.services import Notify, Recordings, RedisUrl, Web
+from pipeline.config.services import Notify, Prefix, Recordings, RedisUrl, Web
 
 MAX_CAMERAS = 2000
 
@@ -22,6 +22,7 @@ class Site(Section):
     """All the settings of one cameras.yaml."""
 
     redis: RedisUrl = Field(DEFAULT_REDIS, repr=False)
+    prefix: Prefix = DEFAULT_PREFIX
     model: str = "fast"
     device: str = "auto"
     state_dir: LocalPath = Field(Path("state"), validate_default=True)

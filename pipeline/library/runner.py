@@ -82,7 +82,9 @@ class Runner:
         with ExitStack() as stack:
             stack.enter_context(locked(self._site.state_dir))
             make_pool = LocalWorkerPool if self._cluster is None else _join(self._cluster, stack)
-            url = stack.enter_context(embedded_redis()) if self._redis == EMBEDDED else self._redis
+            url = self._redis
+            if url == EMBEDDED:
+                url = stack.enter_context(embedded_redis(self._site.prefix))
             self.coordinator = Coordinator(self._site, url, make_pool, self._sinks, self._counter)
             stack.callback(self.coordinator.close)
             if self._site.web and self.path:

@@ -23,11 +23,12 @@ from pipeline.runtime.protocol import WorkerSettings
 from pipeline.runtime.registry import CameraRegistry
 from pipeline.runtime.worker import TICK_S
 from pipeline.sinks.base import Sink
+from pipeline.sinks.redis import refuse_taken_names
 from pipeline.video.snapshot import Snapshot
 
 log = logging.getLogger(__name__)
 
-FIXED_KEYS = ("redis", "state_dir", "web")
+FIXED_KEYS = ("redis", "prefix", "state_dir", "web")
 STALLED_AFTER_S = 5
 
 PoolFactory = Callable[[WorkerSettings, AlertManager, CallQueue, CameraRegistry], WorkerPool]
@@ -47,6 +48,8 @@ class Coordinator:
         sinks: Iterable[Sink] = (),
         counter: HeadFinder | None = None,
     ) -> None:
+        refuse_taken_names(redis_url, site)
+        self._redis_url = redis_url
         self.site, self.calls, self._counter = site, CallQueue(), counter
         self.outputs = Outputs(site, redis_url, sinks, self._acknowledge_later, self._snapshots)
         self.alert_manager = AlertManager(self._publish_alert, self.outputs.alert_log.left_open)
@@ -125,6 +128,7 @@ class Coordinator:
             old, new = state.camera, site.cameras.get(name, state.camera)
             if state.last_report and new != old and new.source == old.source:
                 lay_out(site, name, state.last_report.size)
+        refuse_taken_names(self._redis_url, site, self.site)
 
     def reconfigure(self, site: Site) -> None:
         """`site` has passed `check_reconfigurable`. If its model fails, nothing changes."""

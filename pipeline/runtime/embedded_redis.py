@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from pipeline.concurrency.child_process import tethered
+from pipeline.config import DEFAULT_PREFIX
 
 log = logging.getLogger(__name__)
 
@@ -39,14 +40,15 @@ def find_server() -> str | None:
 
 
 @contextmanager
-def embedded_redis() -> Iterator[str]:
+def embedded_redis(prefix: str = DEFAULT_PREFIX) -> Iterator[str]:
     """Starts the server, and yields its URL."""
     program = find_server()
     with _real_server(program) if program else _stand_in() as port:
         url = f"redis://{HOST}:{port}/0"
         log.info("embedded Redis (%s) at %s", program or "fakeredis", url)
-        log.info("subscribe with: crowdwatch watch --redis %s", url)
-        log.info("            or: redis-cli -p %d psubscribe 'crowdwatch:*'", port)
+        option = "" if prefix == DEFAULT_PREFIX else f" --prefix {prefix}"
+        log.info("subscribe with: crowdwatch watch --redis %s%s", url, option)
+        log.info("            or: redis-cli -p %d psubscribe '%s:*'", port, prefix)
         yield url
 
 

@@ -37,7 +37,7 @@ class Outputs:
         find_snapshots: FindSnapshots,
     ) -> None:
         self.alert_log = AlertLog(site.state_dir)
-        self.redis = RedisSink(redis_url, self.alert_log, on_acknowledge)
+        self.redis = RedisSink(redis_url, site, self.alert_log, on_acknowledge)
         self.history = HistoryWriter(site.state_dir, site.history_days)
         self.clips = (
             ClipRecorder(site.state_dir, find_snapshots, site.recordings) if site.web else None
@@ -56,7 +56,7 @@ class Outputs:
         return [self.history, *self._sinks, *clips, self.alert_log]
 
     def configure(self, site: Site) -> None:
-        self.history.days = site.history_days
+        self.redis.site, self.history.days = site, site.history_days
         if self.clips:
             self.clips.limits = site.recordings
         for name in self._notifications.keys() - site.notify.keys():
@@ -105,7 +105,8 @@ class Outputs:
             self.clips.put(ClipRequest(alert_id, camera, pts))
 
     def faults(self) -> list[str]:
-        return [thread.fault for thread in self.threads if thread.fault]
+        faults = (self.redis.conflict, *(thread.fault for thread in self.threads))
+        return [fault for fault in faults if fault]
 
     def close(self) -> None:
         stop_all([*self._retired, *self.threads])

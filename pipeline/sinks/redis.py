@@ -1,6 +1,7 @@
 """Publishing to Redis. docs/redis.md lists the names."""
 
 import json
+import logging
 import time
 import uuid
 from collections.abc import Callable
@@ -10,6 +11,7 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
+from pipeline.config.site import Site
 from pipeline.config.source import redact
 from pipeline.messages.alert import AlertEvent
 from pipeline.messages.base import Message
@@ -17,10 +19,17 @@ from pipeline.messages.count import CountMessage
 from pipeline.messages.group import GroupMessage
 from pipeline.messages.status import StatusMessage
 from pipeline.sinks.durable import DurableSink
+from pipeline.sinks.redis_claims import (
+    RENEW_EVERY_S,
+    Claims,
+    Subject,
+    explain_conflict,
+    subjects_of,
+)
 from pipeline.storage.alert_log import AlertLog
 
-PREFIX = "crowdwatch"
-ALERTS = f"{PREFIX}:alerts"
+log = logging.getLogger(__name__)
+
 TIMEOUT_S = 2
 FRESH_S = 2
 KEY_LIFE_S = 10
@@ -39,14 +48,22 @@ def connect(url: str, timeout_s: float = TIMEOUT_S) -> redis.Redis:
     )
 
 
-def acknowledgement_key(alert_id: str) -> str:
-    return f"{PREFIX}:acknowledge:{alert_id}"
+def refuse_taken_names(url: str, site: Site, running: Site | None = None) -> None:
+    """Raises `InputError` if another site publishes a name that `site` adds to `running`."""
+    own = set(subjects_of(running) if running else ())
+    with connect(url) as client:
+        Claims(client, site).check(site, [each for each in subjects_of(site) if each not in own])
+
+
+def acknowledgement_key(prefix: str, alert_id: str) -> str:
+    return f"{prefix}:acknowledge:{alert_id}"
 
 
 @dataclass(frozen=True)
 class _Update:
     """A message to store under `key` and to publish on `channel`."""
 
+    subject: Subject
     key: str
     message: Message | None
     """None deletes the key."""
@@ -65,29 +82,39 @@ class RedisSink(DurableSink[_Update]):
 
     survives = (redis.RedisError, OSError)
 
-    def __init__(self, url: str, alert_log: AlertLog, on_acknowledge: Callable[[str, str], None]):
+    def __init__(
+        self, url: str, site: Site, alert_log: AlertLog, on_acknowledge: Callable[[str, str], None]
+    ) -> None:
         super().__init__(f"Redis at {redact(url)}", 20_000, "redis", alert_log)
         self._client, self._on_acknowledge = connect(url), on_acknowledge
+        self.site, self._prefix = site, site.prefix
+        self.conflict: str | None = None
+        """Says which camera or group is not published, because another site has its name."""
+        self._claims = Claims(self._client, site)
+        self._taken: dict[Subject, str] = {}
+        self._claimed_at = -float("inf")
         self._unacknowledged = [e.id for e in alert_log.left_open if e.event == "raised"]
         self._published_states: dict[str, object] = {}
-        self._lease = f"{PREFIX}:lease:{uuid.uuid4().hex}"
+        self._lease = f"{self._prefix}:lease:{uuid.uuid4().hex}"
         self._polled_at = 0.0
         self.start()
 
     def on_count(self, message: CountMessage) -> None:
-        key, channel = (f"{PREFIX}:{kind}:{message.camera}" for kind in ("latest", "counts"))
-        self.put(_Update(key, message, channel, max(KEY_LIFE_S, message.valid_s)))
+        key, channel = (f"{self._prefix}:{kind}:{message.camera}" for kind in ("latest", "counts"))
+        life_s = max(KEY_LIFE_S, message.valid_s)
+        self.put(_Update(("cameras", message.camera), key, message, channel, life_s))
 
     def on_count_lost(self, camera: str) -> None:
-        self.put(_Update(f"{PREFIX}:latest:{camera}", None))
+        self.put(_Update(("cameras", camera), f"{self._prefix}:latest:{camera}", None))
 
     def on_status(self, message: StatusMessage) -> None:
-        key = f"{PREFIX}:status:{message.camera}"
-        self.put(_Update(key, message, key, state=replace(message, at="", fps=0)))
+        key = f"{self._prefix}:status:{message.camera}"
+        state = replace(message, at="", fps=0)
+        self.put(_Update(("cameras", message.camera), key, message, key, state=state))
 
     def on_group(self, message: GroupMessage) -> None:
-        key = f"{PREFIX}:groups:{message.group}"
-        self.put(_Update(key, message, key))
+        key = f"{self._prefix}:groups:{message.group}"
+        self.put(_Update(("groups", message.group), key, message, key))
 
     def on_alert(self, event: AlertEvent) -> None:
         # The list is replaced and never changed, because the sink's thread reads it.
@@ -99,28 +126,41 @@ class RedisSink(DurableSink[_Update]):
         updates = self.take()
         try:
             self.send_unsent_alerts()
-            if updates:
+            self._renew_claims()
+            if updates := [update for update in updates if update.subject not in self._taken]:
                 self._send_updates(updates)
             self._poll_acknowledgements()
         except self.survives:
             self._published_states.clear()
+            self._claimed_at = -float("inf")
             raise
         return bool(updates)
 
     def finish(self) -> None:
-        self._client.close()
+        with self._client:
+            self._claims.release(subjects_of(self.site))
 
     def send_alert(self, event: AlertEvent) -> None:
         """Sets a mark along with the event, so that a send whose reply was lost is not repeated."""
-        mark, text = f"{PREFIX}:sent:{event.id}:{event.event}", event.to_json()
+        mark, text = f"{self._prefix}:sent:{event.id}:{event.event}", event.to_json()
+        alerts = f"{self._prefix}:alerts"
         with self._client.pipeline() as transaction:
             transaction.watch(mark)
             if not transaction.exists(mark):
                 transaction.multi()
-                transaction.xadd(ALERTS, {"json": text}, maxlen=STREAM_LENGTH)
-                transaction.publish(ALERTS, text)
+                transaction.xadd(alerts, {"json": text}, maxlen=STREAM_LENGTH)
+                transaction.publish(alerts, text)
                 transaction.set(mark, 1, ex=SENT_MARK_LIFE_S)
                 transaction.execute()
+
+    def _renew_claims(self) -> None:
+        if time.monotonic() - self._claimed_at >= RENEW_EVERY_S:
+            self._claimed_at, site = time.monotonic(), self.site
+            self._taken = self._claims.renew(subjects_of(site))
+            conflict = explain_conflict(site, self._taken) if self._taken else None
+            if conflict and conflict != self.conflict:
+                log.error("%s", conflict)
+            self.conflict = conflict
 
     def _send_updates(self, updates: list[_Update]) -> None:
         # A stalled server would publish old counts when it wakes. The transaction watches a key
@@ -146,7 +186,7 @@ class RedisSink(DurableSink[_Update]):
         ids = self._unacknowledged
         if ids and time.monotonic() - self._polled_at > 0.5:
             self._polled_at = time.monotonic()
-            notes = self._client.mget([acknowledgement_key(alert_id) for alert_id in ids])
+            notes = self._client.mget([acknowledgement_key(self._prefix, each) for each in ids])
             for alert_id, note in zip(ids, notes, strict=True):
                 if note is not None:
                     self._on_acknowledge(alert_id, str(note))
