@@ -41,7 +41,11 @@ def quantise(weights: Weights, pictures: list[Picture]) -> Int8Model:
             nncf.Dataset([np.ascontiguousarray(picture[None]) for picture in pictures]),
             preset=nncf.QuantizationPreset.MIXED,
             subset_size=len(pictures),
-            ignored_scope=nncf.IgnoredScope(patterns=FLOAT_LAYERS, validate=False),
+            ignored_scope=nncf.Scope(patterns=FLOAT_LAYERS, validate=False),
+            # Rounding straight to seven bits is more exact than `narrow_weights` afterwards.
+            advanced_parameters=nncf.AdvancedQuantizationParameters(
+                overflow_fix=nncf.OverflowFix.ENABLE
+            ),
         )
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.xml")
