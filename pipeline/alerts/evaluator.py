@@ -9,6 +9,7 @@ from pipeline.messages.count import CountReading, LineReading, ZoneReading
 from pipeline.messages.group import GroupMessage
 
 ROUNDING_S = 1e-6
+GAP_CREDIT_S = 0.5
 
 
 def alert_key_of(rule: Rule, camera: str | None = None, group: str | None = None) -> AlertKey:
@@ -52,12 +53,17 @@ class RuleEvaluator:
         self.alert_key = alert_key_of(rule, camera, group)
         self._sign = 1 if rule.rising else -1
         self._over_s = 0.0
+        self._last_over: tuple[float, float] | None = None
         self.interrupt()
 
     def interrupt(self) -> None:
-        """Marks a gap in the values. Its time counts neither toward raising nor toward clearing."""
+        """Marks a gap in the values. Its time does not count toward clearing.
+
+        If the values on both sides are past the level, up to `GAP_CREDIT_S` of it counts toward
+        raising. Otherwise a camera that drops out after each picture could never raise an alert.
+        """
         self._median = RunningMedian()
-        self._last_over: tuple[float, float] | None = None
+        self._is_after_gap = True
         self._calm_since: float | None = None
 
     def observe(self, time: float, value: float | None, *, may_clear: bool = True) -> None:
@@ -67,8 +73,12 @@ class RuleEvaluator:
         median = self._median.add(time, value)
         is_over = self._sign * median > self._sign * self.rule.level
         is_calm = self._sign * median < self._sign * self.rule.clear_level
+        if self._is_after_gap and not is_over:
+            self._last_over = None
         if self._last_over:
-            self._over_s += time - self._last_over[0]
+            elapsed_s = time - self._last_over[0]
+            self._over_s += min(elapsed_s, GAP_CREDIT_S) if self._is_after_gap else elapsed_s
+        self._is_after_gap = False
         latest_over = (time, median) if is_over else self._last_over
         if latest_over and self._over_s >= self.rule.for_s - ROUNDING_S:
             self._alert_manager.raise_(self.alert_key, latest_over[1], time)

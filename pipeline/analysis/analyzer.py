@@ -7,6 +7,7 @@ import numpy as np
 from ehnet.counter import Heads
 from pipeline.alerts.evaluator import RuleEvaluator, alert_key_of, is_obscured, metric_value
 from pipeline.alerts.manager import AlertKey, AlertManager
+from pipeline.analysis.cadence import Cadence
 from pipeline.analysis.density import fruin_level
 from pipeline.analysis.flow import measure_flow
 from pipeline.analysis.health import BLINDING, Health, fault_keys
@@ -28,8 +29,6 @@ from pipeline.messages.count import (
     ZoneReading,
     ZoneReadingWithFlow,
 )
-
-MIN_GAP_S = 2
 
 
 def alert_keys_of(name: str, camera: Camera) -> set[AlertKey]:
@@ -70,29 +69,28 @@ class CameraAnalyzer:
         self._stats: dict[str | None, ZoneStats] = {
             zone: ZoneStats(camera.limits(zone)) for zone in [None, *camera.zones]
         }
-        self._interval_s = 1 / camera.rate if camera.rate else 0.0
+        self._cadence = Cadence(camera.rate)
         if before:
             self._take_over(before)
         self.lose_sight()
 
     def lose_sight(self) -> None:
         """Notes that the camera is down, so that the outage is not taken for its frame interval."""
-        self._pts: float | None = None
+        self._cadence.lose_sight()
         self._interrupt()
 
     def observe(self, frame: Frame, detected: Heads, view: View) -> FrameResult:
-        valid_s = max(MIN_GAP_S, 3 * self._interval_s)
-        if self._pts is not None:
-            self._interval_s = frame.pts - self._pts
-        self._pts = frame.pts
+        self._cadence.add(frame.pts)
         if self.size != frame.size:
             self._lay_out(frame.size)
         heads = self.layout.without_ignored(detected) if self.layout else detected
         fault = self.health.check(frame.pts, view, heads.points, fits=self.problem is None)
         stamp = (frame.camera, frame.index, frame.pts, frame.captured_at, frame.read_at)
-        result = FrameResult(*stamp, heads, detected, fault, valid_s=valid_s)
-        if fault in BLINDING or self._interval_s > valid_s:
+        result = FrameResult(*stamp, heads, detected, fault, valid_s=self._cadence.valid_s)
+        if fault in BLINDING or self._cadence.was_blind:
             self._interrupt()
+        elif self._cadence.breaks_tracks:
+            self._forget_tracks()
         if self.layout and fault not in BLINDING:
             result = self._measure(result, self.layout, view)
         if result.reading:
@@ -118,9 +116,12 @@ class CameraAnalyzer:
 
     def _interrupt(self) -> None:
         """Forgets what depends on an unbroken series of frames."""
-        self._tracker = Tracker()
         for evaluator in self._evaluators:
             evaluator.interrupt()
+        self._forget_tracks()
+
+    def _forget_tracks(self) -> None:
+        self._tracker = Tracker()
         for line in self._lines.values():
             line.interrupt()
 
