@@ -1,7 +1,10 @@
 """The capture process's end of the connection to its parent."""
 
 import mmap
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from multiprocessing.connection import Connection
 
 import numpy as np
@@ -16,6 +19,7 @@ from pipeline.capture.protocol import (
 )
 
 HEARTBEAT_S = 1
+MAX_WAITING_S = 60
 
 
 class FrameWriter:
@@ -45,6 +49,26 @@ class FrameWriter:
         until = time.monotonic() + seconds
         while (left := until - time.monotonic()) > 0:
             self._take_back_slots(min(left, HEARTBEAT_S))
+
+    @contextmanager
+    def waiting(self) -> Iterator[None]:
+        """Sends heartbeats while the caller waits for a camera, and must not use this writer.
+
+        They stop after a minute, so that a process that is truly stuck is still replaced.
+        """
+        done, until = threading.Event(), time.monotonic() + MAX_WAITING_S
+
+        def beat() -> None:
+            while not done.wait(HEARTBEAT_S / 2) and time.monotonic() < until:
+                self.heartbeat()
+
+        thread = threading.Thread(target=beat, daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            done.set()
+            thread.join()
 
     def has_slot(self, *, wait: bool) -> bool:
         """Whether shared memory has room for another picture."""

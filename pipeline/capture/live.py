@@ -4,25 +4,29 @@ import queue
 import threading
 import time
 from collections.abc import Generator
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import av
 from av.video.stream import VideoStream
 
 from pipeline.capture.conversion import PictureConverter
-from pipeline.capture.decoder import Decoder
 from pipeline.capture.errors import REFUSED_LOGIN, SOURCE_ERRORS, SourceError, explain
 from pipeline.capture.frame_writer import FrameWriter
+from pipeline.capture.live_decoder import LiveDecoder
 from pipeline.capture.opening import demux, open_video
-from pipeline.capture.protocol import FramePosition, SourceDown
+from pipeline.capture.protocol import (
+    NO_KEY_FRAME_S,
+    NO_PICTURE,
+    NO_PICTURE_S,
+    FramePosition,
+    SourceDown,
+)
 from pipeline.capture.timeline import Sampler, Timeline
 
 RETRY_S = 1
 # Cameras commonly lock an account after five refusals in half an hour.
 LOGIN_RETRIES_S = (60, 600)
-NO_PICTURE_S, NO_KEY_FRAME_S = 5, 30
 MAX_BACKLOG_S = 0.5
-NO_PICTURE = "the camera is connected but sends no picture"
 # These formats have no timestamps. FFmpeg invents some at 25 frames a second, which we ignore.
 UNTIMED_FORMATS = ("mpjpeg", "mjpeg", "h264", "hevc", "jpeg_pipe", "image2")
 
@@ -44,12 +48,11 @@ class LiveReader:
             self._writer.heartbeat()
             wait_s = RETRY_S
             try:
-                with (
-                    open_video(self._writer.config) as stream,
-                    closing(self._packets(stream)) as packets,
-                ):
+                with ExitStack() as stack:
+                    with self._writer.waiting():
+                        stream = stack.enter_context(open_video(self._writer.config))
                     refusals = 0
-                    self._decode(stream, packets)
+                    self._decode(stream, stack.enter_context(closing(self._packets(stream))))
                 reason = "the camera stopped sending"
             except SOURCE_ERRORS as error:
                 reason = explain(error, live=True)
@@ -59,28 +62,21 @@ class LiveReader:
             self._writer.sleep(wait_s)
 
     def _decode(self, stream: VideoStream, packets: Generator[Arrival]) -> None:
-        decoder, to_picture = Decoder(stream), PictureConverter(stream)
+        decoder, to_picture = LiveDecoder(stream), PictureConverter(stream)
         is_timed = stream.container.format.name not in UNTIMED_FORMATS
         self._timeline.reconnect()
-        # A frame decoded without its reference frames is a grey smear, and would count as empty.
-        needs_key_frame = True
         for packet, arrived_at in packets:
+            frames = None
             if time.monotonic() - arrived_at > MAX_BACKLOG_S:
-                needs_key_frame = True
+                decoder.lose_place()
                 self._writer.skipped += 1
-            elif packet.is_keyframe:
-                if needs_key_frame:
-                    decoder.reset()
-                needs_key_frame = False
-            try:
-                frames = None if needs_key_frame else decoder.decode(packet, arrived_at)
-            except av.error.InvalidDataError:
-                frames, needs_key_frame = None, True
+            else:
+                frames = decoder.decode(packet, arrived_at)
             if frames is None and self._timeline.index >= 0:
                 self._timeline.index += 1
             for frame, read_at in frames or []:
                 self._timeline.advance(frame.time if is_timed else None, read_at)
-                if not frame.is_corrupt:
+                if decoder.is_sound(frame):
                     self._offer(frame, read_at, to_picture)
 
     def _offer(self, frame: av.VideoFrame, read_at: float, to_picture: PictureConverter) -> None:
@@ -109,6 +105,7 @@ class LiveReader:
                 if now - self._picture_at > NO_PICTURE_S and reported_at < self._picture_at:
                     reported_at = now
                     self._writer.send(SourceDown(NO_PICTURE))
+                # At its own timeout FFmpeg would hand over the stale picture that it still holds.
                 if now - packet_at > NO_PICTURE_S or now - self._picture_at > NO_KEY_FRAME_S:
                     raise SourceError(NO_PICTURE)
                 try:
@@ -126,7 +123,8 @@ class LiveReader:
         finally:
             # Closing the container while it is being read would crash the process.
             stop.set()
-            reader.join()
+            with self._writer.waiting():
+                reader.join()
 
 
 def _read(

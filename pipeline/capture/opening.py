@@ -11,10 +11,11 @@ from av.video.stream import VideoStream
 
 from pipeline.capture import tls
 from pipeline.capture.errors import SourceError
-from pipeline.capture.protocol import MAX_MEGAPIXELS, CaptureConfig
+from pipeline.capture.protocol import MAX_MEGAPIXELS, TIMEOUT_S, CaptureConfig
 from pipeline.config.source import TLS_PORTS, Address
 
-TIMEOUT_S = 2.5
+OPEN_TIMEOUT_S = 3 * TIMEOUT_S
+"""Opening reads the first picture, and may need the start of the second."""
 
 
 @contextmanager
@@ -66,7 +67,7 @@ def _open_container(config: CaptureConfig) -> Iterator[InputContainer]:
                 location,
                 format="v4l2" if config.kind == "usb" else None,
                 options=options,
-                timeout=None if config.kind == "file" else (2 * TIMEOUT_S, TIMEOUT_S),
+                timeout=None if config.kind == "file" else (OPEN_TIMEOUT_S, TIMEOUT_S),
             )
         except av.FFmpegError as error:
             if address and error.errno == errno.EIO:
@@ -86,7 +87,8 @@ def _options(config: CaptureConfig) -> dict[str, str]:
         options["rtsp_transport"] = config.transport if config.kind == "rtsp" else "tcp"
         options |= {"allowed_media_types": "video", "probesize": "32", "analyzeduration": "0"}
     else:
-        options["analyzeduration"] = "300000"
+        # Measuring the frame rate would hold back several of a slow camera's pictures.
+        options |= {"analyzeduration": "300000", "fpsprobesize": "0"}
     if config.kind != "usb":
         # A plain address needs these too, since it may redirect to an encrypted one.
         options |= {"timeout": str(int(TIMEOUT_S * 1e6)), "tls_verify": "1"}

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from pipeline.capture.frame import Frame
 from pipeline.capture.process import CaptureProcess, capture_config
+from pipeline.capture.protocol import NO_KEY_FRAME_S, NO_PICTURE, TIMEOUT_S
 from pipeline.config.camera import Camera
 
-PROBE_TIMEOUT_S = 15
+PROBE_TIMEOUT_S = NO_KEY_FRAME_S + 2 * TIMEOUT_S
 
 
 def probe(name: str, camera: Camera) -> tuple[int, int] | str:
@@ -20,7 +21,9 @@ def probe(name: str, camera: Camera) -> tuple[int, int] | str:
             for event in process.receive():
                 if isinstance(event, Frame):
                     return event.size
-                return "\n".join(filter(None, (event.reason, event.traceback)))
-        return f"no picture within {PROBE_TIMEOUT_S} s"
+                # A camera that is connected may only be between two key frames.
+                if event.reason != NO_PICTURE:
+                    return "\n".join(filter(None, (event.reason, event.traceback)))
+        return NO_PICTURE
     finally:
         process.close()

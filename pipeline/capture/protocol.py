@@ -10,6 +10,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+NO_PICTURE = "the camera is connected but sends no picture"
+NO_PICTURE_S = 6
+"""A camera must send a picture every 5 s, and the network may delay one a little."""
+NO_KEY_FRAME_S = 32
+"""The same for its key frames, every 30 s."""
+TIMEOUT_S = NO_PICTURE_S + 1
+"""How long a connection may be silent before it is closed."""
 MAX_MEGAPIXELS = 36
 SLOT_BYTES = 3 * MAX_MEGAPIXELS * 1024 * 1024
 """Only the pages that a picture touches take memory."""
