@@ -24,6 +24,7 @@ recordings:                       # limits for each live camera's overlays, and 
 #     url: json://127.0.0.1:9000/alerts   # any Apprise URL
 #     min_severity: info          # info, warning or critical
 #     format: text                # or json, for the event as Redis has it
+#     remind_every: 300           # seconds, while a critical alert is unacknowledged; 0 is never
 
 cameras:
   plain:                          # a camera with every default

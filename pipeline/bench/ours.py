@@ -17,7 +17,7 @@ from ehnet.errors import InferenceError
 from pipeline.concurrency.child_process import python_module, tethered
 from pipeline.config import DEFAULT_PREFIX
 from pipeline.messages.count import CountMessage
-from pipeline.sinks.redis import connect
+from pipeline.sinks.redis_client import connect
 
 STARTING_S = 60
 

@@ -25,7 +25,7 @@ from ehnet.training.recipe import Recipe
 from ehnet.weights import Weights
 from pipeline.capture.conversion import PictureConverter
 from pipeline.simulation.trial import Trial
-from pipeline.sinks.redis import connect
+from pipeline.sinks.redis_client import connect
 from pipeline.video.drawing import draw_overlay
 from pipeline.video.writer import VideoWriter
 

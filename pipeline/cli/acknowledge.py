@@ -23,7 +23,7 @@ def acknowledge(
 ) -> int:
     """Acknowledge an alert. For a moved camera, this accepts its new view."""
     from pipeline.cli.subscriber import Subscriber
-    from pipeline.sinks.redis import acknowledgement_key
+    from pipeline.sinks.redis_alerts import acknowledgement_key
 
     subscriber = Subscriber(redis, prefix)
     matches = [key for key in subscriber.alerts if key.startswith(alert)]

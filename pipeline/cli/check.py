@@ -34,17 +34,13 @@ def check(
 
 
 def _probe_redis(site: "Site") -> int:
-    import redis
-
     from pipeline.config.services import EMBEDDED
     from pipeline.config.source import redact
-    from pipeline.sinks.redis import connect
+    from pipeline.sinks.redis_probe import find_obstacle
 
     if site.redis != EMBEDDED:
-        try:
-            connect(site.redis).ping()
-        except redis.RedisError as error:
-            log.error("%s", site.origin.explain(("redis",), f"{redact(site.redis)}: {error}"))
+        if obstacle := find_obstacle(site):
+            log.error("%s", site.origin.explain(("redis",), f"{redact(site.redis)}: {obstacle}"))
             return 1
         print(f"redis: {redact(site.redis)} answers")
     return 0

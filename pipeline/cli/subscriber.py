@@ -5,8 +5,6 @@ import time
 from dataclasses import replace
 from typing import Any, TypeVar
 
-import redis
-
 from ehnet.errors import InputError
 from pipeline.cli.table import Row, TableContents
 from pipeline.config.services import EMBEDDED, redis_option
@@ -15,7 +13,7 @@ from pipeline.messages.alert import AlertEvent
 from pipeline.messages.base import Message
 from pipeline.messages.count import CountMessage
 from pipeline.messages.status import StatusMessage
-from pipeline.sinks.redis import connect
+from pipeline.sinks.redis_client import CLIENT_ERRORS, connect
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +37,7 @@ class Subscriber:
         self._has_warned = False
         try:
             self._read()
-        except redis.RedisError as error:
+        except CLIENT_ERRORS as error:
             raise ConnectionError(f"Redis at {redact(url)}: {error}") from None
 
     def table(self) -> TableContents:
@@ -49,7 +47,7 @@ class Subscriber:
         """Returns the alert events that are new."""
         try:
             return self._read()
-        except redis.RedisError:
+        except CLIENT_ERRORS:
             self._rows = {name: _silent(name, "Redis does not answer") for name in self._rows}
             return []
 
@@ -70,7 +68,7 @@ class Subscriber:
             else:
                 rows[name] = _silent(name, "crowdwatch has stopped publishing")
         entries = self.client.xrange(f"{self._prefix}:alerts", f"({self._last_entry}")
-        parsed = [self._parse(AlertEvent, fields["json"]) for _, fields in entries]
+        parsed = [self._parse(AlertEvent, fields.get("json")) for _, fields in entries]
         events, alerts = [event for event in parsed if event], dict(self.alerts)
         for event in events:
             alerts[event.id] = event

@@ -17,7 +17,6 @@ log = logging.getLogger(__name__)
 
 Item = TypeVar("Item")
 TICK_S = 0.5
-STUCK_AFTER_S = 30
 STOP_S = 8
 
 
@@ -30,6 +29,7 @@ class OutputThread(ABC, Generic[Item]):
     """
 
     survives: tuple[type[Exception], ...] = (OSError,)
+    stuck_after_s = 30
     low_priority = False
     """Whether the thread gives way to counting when the CPU is short."""
 
@@ -68,9 +68,13 @@ class OutputThread(ABC, Generic[Item]):
     def finish(self) -> None:
         """Releases files and connections, after the last `work`."""
 
+    def note_progress(self) -> None:
+        """Shows that a long `work` is busy, and not stuck."""
+        self._worked_at = time.monotonic()
+
     @property
     def is_stuck(self) -> bool:
-        return not self.is_stopping and time.monotonic() - self._worked_at > STUCK_AFTER_S
+        return not self.is_stopping and time.monotonic() - self._worked_at > self.stuck_after_s
 
     def stop(self, timeout_s: float | None) -> None:
         """Lets the thread work once more, and waits at most `timeout_s` for it to end."""
@@ -99,7 +103,7 @@ class OutputThread(ABC, Generic[Item]):
             except Exception as error:
                 self.crash = error
                 return
-            self._worked_at = time.monotonic()
+            self.note_progress()
             if not self.is_stopping:
                 self._wake.wait(TICK_S)
 

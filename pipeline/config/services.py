@@ -1,13 +1,12 @@
 """The sections for Redis, recordings, the dashboard and notifications."""
 
-import logging
 import re
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from ehnet.errors import InputError
-from pipeline.config.base import Positive, Problem, Section
+from pipeline.config.base import Positive, Problem, Seconds, Section
 from pipeline.config.source import Address, is_loopback
 from pipeline.messages.alert import Severity
 
@@ -17,11 +16,25 @@ EMBEDDED = "embedded"
 def redis_url(text: str) -> str:
     """The address with its password escaped as redis-py needs it."""
     if text == EMBEDDED or text.startswith("unix:///"):
-        return text
+        return _with_known_options(text)
     address = Address.parse(text, ("redis", "rediss"))
     if not (address.tail.partition("?")[0].strip("/") or "0").isdecimal():
         raise ValueError("what follows the host must be a database number, such as /0")
-    return address.url()
+    return _with_known_options(address.url())
+
+
+def _with_known_options(url: str) -> str:
+    """redis-py would notice a wrong option only when it first connects."""
+    if "?" in url:
+        import redis
+
+        try:
+            redis.ConnectionPool.from_url(url).make_connection()
+        except (TypeError, ValueError, AttributeError, redis.RedisError):
+            # The error is not quoted, since an option may be a password.
+            cause = "redis-py does not accept the options after the ?; for TLS, use rediss://"
+            raise ValueError(cause) from None
+    return url
 
 
 def redis_option(text: str) -> str:
@@ -67,8 +80,9 @@ class Web(Section):
 def _known_to_apprise(url: str) -> str:
     import apprise
 
-    # Its messages can quote the URL, with the token in it.
-    logging.getLogger("apprise").disabled = True
+    # Its log can quote the URL, with the token in it. Only the notifications may read it.
+    apprise.logger.propagate = False
+    apprise.logger.setLevel("DEBUG")
     if not apprise.Apprise.instantiate(url):
         raise ValueError("Apprise does not accept this URL; a webhook is json://host:port/path")
     return url
@@ -80,3 +94,4 @@ class Notify(Section):
     url: Annotated[str, AfterValidator(_known_to_apprise)] = Field(repr=False)
     min_severity: Severity = "info"
     format: Literal["text", "json"] = "text"
+    remind_every: Seconds = 300

@@ -10,6 +10,7 @@ from pipeline.messages.base import Measurement, Message
 Severity = Literal["info", "warning", "critical"]
 SEVERITIES = get_args(Severity)
 EventKind = Literal["raised", "acknowledged", "cleared", "ended"]
+MAX_NOTE = 2000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,3 +49,11 @@ class AlertEvent(Message):
             value = "" if self.value is None else f" {round(self.value, 2):g}"
             what = f"{self.metric.replace('_', ' ')}{value} (limit {self.threshold:g})"
         return f"{place}: {what}" if place else what
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reminder(AlertEvent):
+    """The `raised` event of an unacknowledged alert, as a notification repeats it."""
+
+    reminder: int
+    """Counts from 1, and again after a restart."""

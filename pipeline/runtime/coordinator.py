@@ -53,8 +53,6 @@ class Coordinator:
         self.site, self.calls, self._counter = site, CallQueue(), counter
         self.outputs = Outputs(site, redis_url, sinks, self._acknowledge_later, self._snapshots)
         self.alert_manager = AlertManager(self._publish_alert, self.outputs.alert_log.left_open)
-        self.open_alerts = {event.id: event for event in self.alert_manager.open.values()}
-        """The last event of each, by id. It is replaced whole, since other threads read it."""
         self._registry = CameraRegistry(self.alert_manager, self.outputs)
         settings = WorkerSettings.of(site)
         self.pool = make_pool(settings, self.alert_manager, self.calls, self._registry)
@@ -70,6 +68,10 @@ class Coordinator:
     @property
     def groups(self) -> dict[str, GroupState]:
         return self._registry.groups
+
+    @property
+    def open_alerts(self) -> dict[str, AlertEvent]:
+        return self.outputs.open_alerts
 
     @property
     def faults(self) -> list[str]:
@@ -174,10 +176,6 @@ class Coordinator:
 
     def _publish_alert(self, event: AlertEvent) -> None:
         self.outputs.publish_alert(event)
-        open_alerts = self.open_alerts | {event.id: event}
-        if not event.is_open:
-            del open_alerts[event.id]
-        self.open_alerts = open_alerts
         if event.event == "raised":
             self._request_clip(event)
         elif event.event == "acknowledged":

@@ -37,6 +37,8 @@ class Outputs:
         find_snapshots: FindSnapshots,
     ) -> None:
         self.alert_log = AlertLog(site.state_dir)
+        self.open_alerts = {event.id: event for event in self.alert_log.left_open}
+        """The last event of each, by id. It is replaced whole, since other threads read it."""
         self.redis = RedisSink(redis_url, site, self.alert_log, on_acknowledge)
         self.history = HistoryWriter(site.state_dir, site.history_days)
         self.clips = (
@@ -64,7 +66,9 @@ class Outputs:
             self._retired[-1].stop(0)
         for name, settings in site.notify.items():
             if name not in self._notifications:
-                self._notifications[name] = NotificationSink(name, settings, self.alert_log)
+                self._notifications[name] = NotificationSink(
+                    name, settings, self.alert_log, lambda: self.open_alerts
+                )
             self._notifications[name].settings = settings
         self._sinks = [self.redis, *self._notifications.values(), *self._extra_sinks]
 
@@ -97,6 +101,10 @@ class Outputs:
         self.alert_log.record(event, [sink.target for sink in durable if sink.wants(event)])
         for sink in self._sinks:
             sink.on_alert(event)
+        open_alerts = self.open_alerts | {event.id: event}
+        if not event.is_open:
+            del open_alerts[event.id]
+        self.open_alerts = open_alerts
         level = logging.WARNING if event.event == "raised" else logging.INFO
         log.log(level, "alert %s: %s [%s]", event.event, event.describe(), event.id)
 
@@ -110,5 +118,6 @@ class Outputs:
 
     def close(self) -> None:
         stop_all([*self._retired, *self.threads])
-        if unsent := len(self.redis.unsent_alerts):
-            log.warning("%d alert events wait in the log for Redis", unsent)
+        for sink in self._sinks:
+            if isinstance(sink, DurableSink) and (unsent := len(sink.unsent_alerts)):
+                log.warning("%d alert events wait in the log for %s", unsent, sink.name)

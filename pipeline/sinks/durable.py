@@ -36,3 +36,4 @@ class DurableSink(Sink, OutputThread[Item]):
             self._alert_log.wait_until_written(self.unsent_alerts[0])
             self.send_alert(self.unsent_alerts[0])
             self._alert_log.mark_delivered(self.unsent_alerts.popleft(), self.target)
+            self.note_progress()

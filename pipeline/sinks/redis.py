@@ -7,10 +7,6 @@ import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-import redis
-from redis.backoff import NoBackoff
-from redis.retry import Retry
-
 from pipeline.config.site import Site
 from pipeline.config.source import redact
 from pipeline.messages.alert import AlertEvent
@@ -19,6 +15,7 @@ from pipeline.messages.count import CountMessage
 from pipeline.messages.group import GroupMessage
 from pipeline.messages.status import StatusMessage
 from pipeline.sinks.durable import DurableSink
+from pipeline.sinks.redis_alerts import AlertStream
 from pipeline.sinks.redis_claims import (
     RENEW_EVERY_S,
     Claims,
@@ -26,26 +23,14 @@ from pipeline.sinks.redis_claims import (
     explain_conflict,
     subjects_of,
 )
+from pipeline.sinks.redis_client import CLIENT_ERRORS, connect
 from pipeline.storage.alert_log import AlertLog
 
 log = logging.getLogger(__name__)
 
-TIMEOUT_S = 2
+POLL_EVERY_S = 0.5
 FRESH_S = 2
 KEY_LIFE_S = 10
-SENT_MARK_LIFE_S = 30 * 86400
-STREAM_LENGTH = 100_000
-
-
-def connect(url: str, timeout_s: float = TIMEOUT_S) -> redis.Redis:
-    """Returns a client that fails at once, where redis-py's default would retry for seconds."""
-    return redis.Redis.from_url(
-        url,
-        socket_timeout=timeout_s,
-        socket_connect_timeout=timeout_s,
-        retry=Retry(NoBackoff(), 0),
-        decode_responses=True,
-    )
 
 
 def refuse_taken_names(url: str, site: Site, running: Site | None = None) -> None:
@@ -53,10 +38,6 @@ def refuse_taken_names(url: str, site: Site, running: Site | None = None) -> Non
     own = set(subjects_of(running) if running else ())
     with connect(url) as client:
         Claims(client, site).check(site, [each for each in subjects_of(site) if each not in own])
-
-
-def acknowledgement_key(prefix: str, alert_id: str) -> str:
-    return f"{prefix}:acknowledge:{alert_id}"
 
 
 @dataclass(frozen=True)
@@ -80,7 +61,7 @@ class RedisSink(DurableSink[_Update]):
     It also looks there for acknowledgements, and calls `on_acknowledge` with the id and the note.
     """
 
-    survives = (redis.RedisError, OSError)
+    survives = CLIENT_ERRORS
 
     def __init__(
         self, url: str, site: Site, alert_log: AlertLog, on_acknowledge: Callable[[str, str], None]
@@ -93,7 +74,9 @@ class RedisSink(DurableSink[_Update]):
         self._claims = Claims(self._client, site)
         self._taken: dict[Subject, str] = {}
         self._claimed_at = -float("inf")
-        self._unacknowledged = [e.id for e in alert_log.left_open if e.event == "raised"]
+        unsent = set(self.unsent_alerts)
+        sent = [event for event in alert_log.open_events if event not in unsent]
+        self._stream = AlertStream(self._client, site.prefix, sent)
         self._published_states: dict[str, object] = {}
         self._lease = f"{self._prefix}:lease:{uuid.uuid4().hex}"
         self._polled_at = 0.0
@@ -116,20 +99,13 @@ class RedisSink(DurableSink[_Update]):
         key = f"{self._prefix}:groups:{message.group}"
         self.put(_Update(("groups", message.group), key, message, key))
 
-    def on_alert(self, event: AlertEvent) -> None:
-        # The list is replaced and never changed, because the sink's thread reads it.
-        others = [alert_id for alert_id in self._unacknowledged if alert_id != event.id]
-        self._unacknowledged = [*others, event.id] if event.event == "raised" else others
-        super().on_alert(event)
-
     def work(self) -> bool:
         updates = self.take()
         try:
-            self.send_unsent_alerts()
+            self._exchange_alerts()
             self._renew_claims()
             if updates := [update for update in updates if update.subject not in self._taken]:
                 self._send_updates(updates)
-            self._poll_acknowledgements()
         except self.survives:
             self._published_states.clear()
             self._claimed_at = -float("inf")
@@ -141,17 +117,7 @@ class RedisSink(DurableSink[_Update]):
             self._claims.release(subjects_of(self.site))
 
     def send_alert(self, event: AlertEvent) -> None:
-        """Sets a mark along with the event, so that a send whose reply was lost is not repeated."""
-        mark, text = f"{self._prefix}:sent:{event.id}:{event.event}", event.to_json()
-        alerts = f"{self._prefix}:alerts"
-        with self._client.pipeline() as transaction:
-            transaction.watch(mark)
-            if not transaction.exists(mark):
-                transaction.multi()
-                transaction.xadd(alerts, {"json": text}, maxlen=STREAM_LENGTH)
-                transaction.publish(alerts, text)
-                transaction.set(mark, 1, ex=SENT_MARK_LIFE_S)
-                transaction.execute()
+        self._stream.add(event)
 
     def _renew_claims(self) -> None:
         if time.monotonic() - self._claimed_at >= RENEW_EVERY_S:
@@ -182,14 +148,14 @@ class RedisSink(DurableSink[_Update]):
                         transaction.publish(update.channel, text)
             transaction.execute()
 
-    def _poll_acknowledgements(self) -> None:
-        ids = self._unacknowledged
-        if ids and time.monotonic() - self._polled_at > 0.5:
+    def _exchange_alerts(self) -> None:
+        """Lost events are restored before new ones are sent, which keeps each alert's in order."""
+        if self.unsent_alerts or time.monotonic() - self._polled_at > POLL_EVERY_S:
             self._polled_at = time.monotonic()
-            notes = self._client.mget([acknowledgement_key(self._prefix, each) for each in ids])
-            for alert_id, note in zip(ids, notes, strict=True):
-                if note is not None:
-                    self._on_acknowledge(alert_id, str(note))
+            self._stream.restore()
+            self.send_unsent_alerts()
+            for alert_id, note in self._stream.acknowledgements():
+                self._on_acknowledge(alert_id, note)
 
 
 def _encode(message: Message, waited_s: float) -> str:

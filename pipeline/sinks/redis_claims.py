@@ -10,6 +10,7 @@ import redis
 
 from ehnet.errors import InputError
 from pipeline.config.site import Site
+from pipeline.sinks.redis_client import CLIENT_ERRORS
 
 log = logging.getLogger(__name__)
 
@@ -77,7 +78,7 @@ class Claims:
             while taken and time.monotonic() < deadline:
                 time.sleep(0.2)
                 taken = self.taken(subjects)
-        except redis.RedisError:
+        except CLIENT_ERRORS:
             return
         if taken:
             raise InputError(explain_conflict(site, taken))

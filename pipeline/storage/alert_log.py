@@ -42,8 +42,12 @@ class AlertLog(OutputThread[tuple[list[Statement], AlertEvent | None]]):
         self._unwritten: list[Statement] = []
         self._queued: dict[AlertEvent, threading.Event] = {}
         """Each is set once the thread has tried to write that event."""
-        last_events = f"SELECT max(number) FROM events WHERE id NOT IN ({CLOSED}) GROUP BY id"
-        self.left_open = self._read(f"SELECT json FROM events WHERE number IN ({last_events})")
+        self._is_locked_out = False
+        """Whether another program has kept the file locked ever since it was last tried."""
+        still_open = f"SELECT json FROM events WHERE id NOT IN ({CLOSED}) ORDER BY number"
+        self.open_events = self._read(still_open)
+        """All events of the alerts that were open when the log was opened, oldest first."""
+        self.left_open = list({event.id: event for event in self.open_events}.values())
         """The last event of each alert that was open when the log was opened."""
         self.start()
 
@@ -83,6 +87,7 @@ class AlertLog(OutputThread[tuple[list[Statement], AlertEvent | None]]):
         self._unwritten += [statement for statements, _ in items for statement in statements]
         try:
             self._connection = self._connection or open_for_writing(self.path, SCHEMA)
+            self._is_locked_out = False
             with self._connection:
                 for statement in self._unwritten:
                     self._connection.execute(*statement)
@@ -102,9 +107,13 @@ class AlertLog(OutputThread[tuple[list[Statement], AlertEvent | None]]):
         self._connection = None
 
     def _read(self, statement: str, *parameters: object) -> list[AlertEvent]:
+        """Only this log adds events, so they can be read under another program's lock."""
         try:
-            return _events(self.path, statement, parameters)
+            return _events(self.path, statement, parameters, ignore_locks=self._is_locked_out)
         except STORAGE_ERRORS as error:
+            if getattr(error, "sqlite_errorname", "") == "SQLITE_BUSY":
+                self._is_locked_out = True
+                return self._read(statement, *parameters)
             log.error("cannot read %s: %s", self.name, error)
             return []
 
@@ -116,5 +125,13 @@ def events_between(state_dir: Path, start: str, end: str) -> list[AlertEvent]:
     return _events(state_dir / FILE, statement, (end, start))
 
 
-def _events(path: Path, statement: str, parameters: tuple[object, ...]) -> list[AlertEvent]:
-    return [AlertEvent.from_json(text) for (text,) in query(path, statement, parameters)]
+def _events(
+    path: Path, statement: str, parameters: tuple[object, ...], *, ignore_locks: bool = False
+) -> list[AlertEvent]:
+    events = []
+    for (text,) in query(path, statement, parameters, ignore_locks=ignore_locks):
+        try:
+            events.append(AlertEvent.from_json(text))
+        except ValueError:
+            log.error("%s holds a damaged event, which is left out", path)
+    return events

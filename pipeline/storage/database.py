@@ -23,12 +23,15 @@ def open_for_writing(path: Path, schema: str) -> sqlite3.Connection:
     return connection
 
 
-def query(path: Path, statement: str, parameters: tuple[object, ...] = ()) -> list[tuple]:
+def query(
+    path: Path, statement: str, parameters: tuple[object, ...] = (), *, ignore_locks: bool = False
+) -> list[tuple]:
     """Returns the rows. A file that was never written has none."""
     if not path.is_file():
         return []
-    # It is opened for writing, since the first reader after a crash rolls back the last write.
-    connection = sqlite3.connect(path, timeout=2)
+    # The first reader after a crash rolls back the last write, so the file is not read-only.
+    option = "immutable=1" if ignore_locks else ""
+    connection = sqlite3.connect(f"{path.absolute().as_uri()}?{option}", timeout=2, uri=True)
     try:
         has_tables = _version(connection, path) > 0
         return connection.execute(statement, parameters).fetchall() if has_tables else []

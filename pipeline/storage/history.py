@@ -1,5 +1,6 @@
 """Counts on disk: a row a second for each camera, zone and group. A gap has no rows."""
 
+import logging
 import sqlite3
 import time
 from pathlib import Path
@@ -7,6 +8,8 @@ from typing import NamedTuple
 
 from pipeline.concurrency.output_thread import OutputThread
 from pipeline.storage.database import STORAGE_ERRORS, open_for_writing, query
+
+log = logging.getLogger(__name__)
 
 FILE = "history.sqlite"
 SCHEMA = """
@@ -30,6 +33,7 @@ DELETE FROM counts WHERE series = ?1 AND second <= (
     SELECT second FROM counts WHERE series = ?1 ORDER BY second DESC LIMIT 1 OFFSET ?2)
 """
 WRITE_EVERY_S = 1
+MAX_WAITING = 200_000
 PRUNE_SHARE, PRUNE_FOR_S = 0.02, 0.1
 
 
@@ -72,7 +76,8 @@ class HistoryWriter(OutputThread[Sample]):
 
     def __init__(self, state_dir: Path, days: float) -> None:
         self._path, self.days = state_dir / FILE, days
-        super().__init__(f"the history {self._path}", 200_000)
+        super().__init__(f"the history {self._path}", MAX_WAITING)
+        self._unwritten: list[Sample] = []
         self._connection: sqlite3.Connection | None = None
         self._numbers: dict[Series, int] = {}
         self._unpruned: list[tuple[int]] = []
@@ -87,7 +92,7 @@ class HistoryWriter(OutputThread[Sample]):
         if time.monotonic() - self._written_at < WRITE_EVERY_S and not self.is_stopping:
             return False
         self._written_at = time.monotonic()
-        items = self.take()
+        items = self._unwritten = (self._unwritten + self.take())[-MAX_WAITING:]
         try:
             if self._connection is None:
                 self._connection = open_for_writing(self._path, SCHEMA)
@@ -98,7 +103,13 @@ class HistoryWriter(OutputThread[Sample]):
         except STORAGE_ERRORS:
             self.finish()
             raise
+        self._unwritten = []
         return bool(items)
+
+    def stop(self, timeout_s: float | None) -> None:
+        super().stop(timeout_s)
+        if self._unwritten:
+            log.warning("%s: %d readings could not be written", self.name, len(self._unwritten))
 
     def finish(self) -> None:
         if self._connection:

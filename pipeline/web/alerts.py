@@ -9,7 +9,7 @@ from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
 from pydantic.dataclasses import dataclass
 
-from pipeline.messages.alert import AlertEvent
+from pipeline.messages.alert import MAX_NOTE, AlertEvent
 from pipeline.runtime.coordinator import Coordinator
 from pipeline.web.context import CALL_TIMEOUT_S, Running
 from pipeline.web.replies import returns
@@ -21,7 +21,7 @@ AlertId = Annotated[str, Path(pattern="^[0-9a-f]{32}$")]
 class Acknowledgement(BaseModel):
     """What an operator says about an alert when they acknowledge it."""
 
-    note: str = Field("", max_length=2000)
+    note: str = Field("", max_length=MAX_NOTE)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,8 +1,10 @@
 """The web application: pages, health, metrics, and the routers of the API."""
 
+import json
 from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
@@ -15,7 +17,7 @@ from pipeline.web import alerts, cameras, setup, stills
 from pipeline.web.context import Running
 from pipeline.web.guard import Guard
 from pipeline.web.metrics import SiteMetrics
-from pipeline.web.replies import ERRORS, returns
+from pipeline.web.replies import ERRORS, InvalidField, returns
 
 STATIC = Path(__file__).with_name("static")
 
@@ -43,6 +45,12 @@ def create_app(coordinator: Coordinator, config: Path, password: str | None) -> 
     app.mount("/static", StaticFiles(directory=STATIC))
     for kind in (InputError, *STORAGE_ERRORS):
         app.add_exception_handler(kind, _explain)
+
+    @app.exception_handler(RequestValidationError)
+    async def refuse(request: Request, error: RequestValidationError) -> Response:
+        """FastAPI's own reply quotes the input, and fails if that is NaN or not valid Unicode."""
+        detail = [{key: each[key] for key in InvalidField.model_fields} for each in error.errors()]
+        return Response(json.dumps({"detail": detail}), 422, media_type="application/json")
 
     @app.get("/", include_in_schema=False)
     async def dashboard() -> FileResponse:

@@ -42,8 +42,8 @@ class RedisServer:
         self.messages = []
         self.start()
 
-    def start(self):
-        options = ["--bind", "127.0.0.1", "--port", str(self.port), "--appendonly", "yes"]
+    def start(self, *more):
+        options = ["--bind", "127.0.0.1", "--port", str(self.port), "--appendonly", "yes", *more]
         command = tethered("redis-server", *options, "--dir", str(self.folder), "--save", "")
         self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
         wait_for_port(self.port)

@@ -1,4 +1,6 @@
 import sqlite3
+from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
@@ -6,6 +8,7 @@ from ehnet.errors import InputError
 from pipeline.messages.alert import AlertEvent
 from pipeline.storage import alert_log
 from pipeline.storage.alert_log import AlertLog
+from tests.support import wait_until
 
 
 def test_a_store_from_a_newer_release_is_refused_untouched(tmp_path):
@@ -25,3 +28,32 @@ def test_the_log_drops_only_alerts_that_are_old_closed_and_delivered(tmp_path, m
         )
     log.stop(5)
     assert [event.id for event in log.newest(9)] == ["open", "owed", "owed", "new", "new"]
+
+
+def test_a_locked_log_is_read_whole_and_written_when_it_is_free(tmp_path):
+    raised = AlertEvent(id="a", event="raised", metric="count", at="")
+    log = AlertLog(tmp_path)
+    log.record(raised, ["redis"])
+    log.stop(5)
+    with closing(sqlite3.connect(tmp_path / "alerts.sqlite")) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        log = AlertLog(tmp_path)
+        assert log.left_open == log.undelivered("redis") == [raised]
+        log.record(replace(raised, event="cleared"), [])
+        assert wait_until(lambda: log.fault).endswith("database is locked")
+    wait_until(lambda: log.fault is None)
+    log.stop(5)
+    assert [event.event for event in log.newest(1)] == ["raised", "cleared"]
+
+
+def test_a_damaged_event_does_not_hide_the_others(tmp_path):
+    events = [AlertEvent(id=name, event="raised", metric="count", at="") for name in "ab"]
+    log = AlertLog(tmp_path)
+    for event in events:
+        log.record(event, [])
+    log.stop(5)
+    with closing(sqlite3.connect(tmp_path / "alerts.sqlite")) as other, other:
+        other.execute("UPDATE events SET json = '{' WHERE id = 'a'")
+    log = AlertLog(tmp_path)
+    log.stop(5)
+    assert log.left_open == events[1:]

@@ -1,9 +1,12 @@
 import io
+import sqlite3
+from contextlib import closing
 
 from pipeline.config.loading import build_site
 from pipeline.reports.csv import write_csv
 from pipeline.reports.history import gather
 from pipeline.storage.history import HistoryWriter, Sample, Series, read_history
+from tests.support import wait_until
 
 GATE = Series("gate")
 
@@ -32,3 +35,15 @@ def test_history_keeps_its_amount_and_a_clock_far_ahead_wipes_nothing(tmp_path):
     record(tmp_path, [*((second, 1) for second in range(100)), (4e9, 1)], days=60 / 86400)
     kept = [row.second for row in read_history(tmp_path, GATE, 0, 100, 1) if row.count_mean]
     assert kept == list(range(41, 100))
+
+
+def test_rows_wait_while_another_program_has_the_file_locked(tmp_path):
+    record(tmp_path, [(100, 1)])
+    with closing(sqlite3.connect(tmp_path / "history.sqlite")) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        history = HistoryWriter(tmp_path, 1)
+        history.put(Sample(GATE, 101, 2))
+        wait_until(lambda: history.fault and not history.queue)
+        history.put(Sample(GATE, 102, 3))
+    history.stop(30)
+    assert [row.count_mean for row in read_history(tmp_path, GATE, 100, 103, 1)] == [1, 2, 3]

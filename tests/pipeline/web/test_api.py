@@ -204,3 +204,35 @@ def test_saving_shapes_keeps_a_linked_file_linked_and_private(site, tmp_path):
     assert call(run, "/api/cameras/gate/setup", "PUT", setup)[1]["shapes"] == shapes
     assert "left:" in real.read_text()
     assert (run.config.is_symlink(), real.stat().st_mode & 0o777) == (True, 0o600)
+
+
+def test_a_failing_channel_is_shown_and_a_working_one_is_reminded_until_acknowledgement(
+    site, redis, webhook, browser
+):
+    port = free_port()
+    received = webhook(port)
+    notify = {
+        "duty": {"url": f"json://127.0.0.1:{port}/", "remind_every": 1},
+        "ops": {"url": f"json://127.0.0.1:{free_port()}/t0ken"},
+    }
+    critical = {"alerts": [RULE | {"severity": "critical"}]}
+    run, _, alert = site(critical, notify=notify, offline_alert_s=600)
+    fault = "the notification 'ops': sending failed, and will be tried again: connection refused"
+    wait_until(lambda: redis.key("status:gate")["faults"] == [fault])
+    page = browser.new_page()
+    page.goto(run.dashboard)
+    page.get_by_text(fault).wait_for()
+    page.close()
+    assert call(run, "/healthz")[0] == 200
+    assert fault in run.log
+
+    wait_until(lambda: len(received) >= 3)
+    assert call(run, f"/api/alerts/{alert}/acknowledge", "POST", {"note": "\ud800"})[0] == 422
+    redis.client.set(f"crowdwatch:acknowledge:{alert}", "Tür".encode("cp1252"))
+    wait_until(lambda: "acknowledged" in received[-1][1])
+    redis.wait_for_counts("gate", 15)
+    run.stop()
+    kinds = [text.partition(":")[0].removeprefix("CRITICAL ") for _, text in received]
+    assert kinds == ["raised", *["reminder"] * (len(kinds) - 2), "acknowledged"]
+    assert [event.get("note") for event in redis.alerts()] == [None, "T\ufffdr"]
+    assert "t0ken" not in run.log
