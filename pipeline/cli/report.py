@@ -30,21 +30,22 @@ def report(
     from pipeline.config.loading import load_site
     from pipeline.reports.chart import MAX_PANELS, draw_chart
     from pipeline.reports.csv import write_csv
-    from pipeline.reports.history import gather
+    from pipeline.reports.history import folder_of, gather, recorded_series
     from pipeline.storage.database import STORAGE_ERRORS
-    from pipeline.storage.history import list_series, recorded_span
+    from pipeline.storage.history import recorded_span
 
     if chart and chart.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"{chart}: a chart is a .png, .svg or .pdf")
     site = load_site(config)
     try:
-        span = recorded_span(site.state_dir)
-        chosen = [s for s in list_series(site.state_dir) if camera in (None, s.camera, s.group)]
-        if not span or not chosen:
+        chosen = [s for s in recorded_series(site) if camera in (None, s.camera, s.group)]
+        spans = [span for s in chosen if (span := recorded_span(folder_of(site, s), s))]
+        if not spans:
             raise InputError(
                 f"{site.state_dir} holds no history{f' of {camera}' if camera else ''}"
             )
-        first, last = _seconds(start) if start else span[0], _seconds(end) if end else span[1]
+        first = _seconds(start) if start else min(span[0] for span in spans)
+        last = _seconds(end) if end else max(span[1] for span in spans)
         if last <= first:
             raise InputError("the period is empty; check --from and --to")
         if chart and len(chosen) > MAX_PANELS:

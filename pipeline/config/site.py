@@ -39,6 +39,11 @@ class Site(Section):
     def origin(self) -> Origin:
         return self._origin
 
+    def is_file(self, camera: str = "", group: str = "") -> bool:
+        """Whether the site has a camera, or a group, of this name that reads files."""
+        name = self.groups[group].members[0][0] if group in self.groups else camera
+        return name in self.cameras and not self.cameras[name].source.live
+
     @field_validator("model")
     @classmethod
     def _has_weights(cls, model: str, info: ValidationInfo) -> str:

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 
 from ehnet.errors import InputError
 from pipeline.config.rules import Rule
@@ -10,7 +11,8 @@ from pipeline.config.site import Site
 from pipeline.messages.alert import AlertEvent
 from pipeline.messages.base import timestamp
 from pipeline.storage.alert_log import events_between
-from pipeline.storage.history import Row, Series, read_history
+from pipeline.storage.history import Row, Series, list_series, read_history
+from pipeline.storage.replay import FOLDER as REPLAY_FOLDER
 
 STEPS_S = (1, 2, 5, 10, 30, 60, 300, 600, 1800, 3600, 21600, 86400)
 USUAL_ROWS, MAX_ROWS = 1500, 500_000
@@ -36,6 +38,19 @@ class SeriesHistory:
     alerts: list[AlertSpan]
 
 
+def folder_of(site: Site, series: Series) -> Path:
+    """A camera or group that now reads a file has its last replay in place of any other history."""
+    replays = site.state_dir / REPLAY_FOLDER
+    is_replayed = site.is_file(series.camera, series.group) and series in list_series(replays)
+    return replays if is_replayed else site.state_dir
+
+
+def recorded_series(site: Site) -> list[Series]:
+    replayed = list_series(site.state_dir / REPLAY_FOLDER)
+    files = (series for series in replayed if site.is_file(series.camera, series.group))
+    return sorted({*list_series(site.state_dir), *files}, key=lambda series: (series.group, series))
+
+
 def gather(
     site: Site, series: Series, start: int, end: int, step_s: int | None = None
 ) -> SeriesHistory:
@@ -55,7 +70,7 @@ def gather(
             first = spans.setdefault(event.id, AlertSpan(event, max(at, start), end))
             if not event.is_open:
                 spans[event.id] = AlertSpan(first.event, first.start, min(at, end))
-    rows = read_history(site.state_dir, series, start, end, step_s)
+    rows = read_history(folder_of(site, series), series, start, end, step_s)
     return SeriesHistory(
         series, step_s, rows, group.alerts if group else rules, list(spans.values())
     )

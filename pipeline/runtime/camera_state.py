@@ -110,7 +110,7 @@ class CameraState:
         )
         self._lines = report.reading.lines
         at = captured_at if self.is_live else self._started_at + report.pts
-        self._outputs.publish_count(self.count, at)
+        self._outputs.publish_count(self.count, at, None if self.is_live else self._started_at)
 
     def on_progress(self, progress: ProgressReport) -> None:
         self.progress, self.skipped = progress, self.skipped + progress.skipped

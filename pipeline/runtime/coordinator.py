@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 
 from ehnet.errors import InferenceError, InputError
@@ -13,6 +14,7 @@ from pipeline.concurrency.output_thread import are_well, raise_any_crash
 from pipeline.config.site import Site
 from pipeline.inference.model import HeadFinder, ModelSpec
 from pipeline.messages.alert import AlertEvent
+from pipeline.messages.base import timestamp
 from pipeline.runtime import previews
 from pipeline.runtime.camera_state import CameraState
 from pipeline.runtime.group_state import GroupState
@@ -91,6 +93,7 @@ class Coordinator:
         """Counts until all files end, `stop` is called or the time is up, and then closes."""
         end = time.monotonic() + (float("inf") if duration_s is None else duration_s)
         try:
+            self._end_superseded_alerts()
             self._end_alerts_of_earlier_files()
             self._load_model(self.site)
             self._registry.apply(self.site, self.pool)
@@ -147,6 +150,12 @@ class Coordinator:
         with site.origin.blaming("device"):
             self.pool.check_device(site.device)
         self.pool.load_model(spec)
+
+    def _end_superseded_alerts(self) -> None:
+        """A run that could not read the log raises its open alerts again. The newer ones stay."""
+        for event in self.open_alerts.values():
+            if self.alert_manager.open[AlertKey.of(event)].id != event.id:
+                self._publish_alert(replace(event, event="ended", at=timestamp()))
 
     def _end_alerts_of_earlier_files(self) -> None:
         """Each run of a file starts afresh, so only live cameras keep their alerts."""

@@ -51,7 +51,7 @@ class GroupState:
         for total in self.total.advance(until, timestamp()):
             self.latest = total
             at = time.time() if self.live else self._started_at + total.pts
-            self._outputs.publish_group(total, at)
+            self._outputs.publish_group(total, at, None if self.live else self._started_at)
 
     def _now(self, camera: str) -> float:
         return time.monotonic() - self._started if self.live else self._reached[camera]

@@ -17,6 +17,7 @@ from pipeline.sinks.redis import RedisSink
 from pipeline.sinks.threaded import ThreadedSink
 from pipeline.storage.alert_log import AlertLog
 from pipeline.storage.history import HistoryWriter, Sample, Series
+from pipeline.storage.replay import ReplayWriter
 from pipeline.video.clips import ClipRecorder, ClipRequest, FindSnapshots
 
 log = logging.getLogger(__name__)
@@ -41,6 +42,7 @@ class Outputs:
         """The last event of each, by id. It is replaced whole, since other threads read it."""
         self.redis = RedisSink(redis_url, site, self.alert_log, on_acknowledge)
         self.history = HistoryWriter(site.state_dir, site.history_days)
+        self._replays = ReplayWriter(site.state_dir)
         self.clips = (
             ClipRecorder(site.state_dir, find_snapshots, site.recordings) if site.web else None
         )
@@ -55,7 +57,7 @@ class Outputs:
     def threads(self) -> list[OutputThread[Any]]:
         """The alert log is last, so that it can note what the others deliver as they stop."""
         clips = [self.clips] if self.clips else []
-        return [self.history, *self._sinks, *clips, self.alert_log]
+        return [self.history, self._replays, *self._sinks, *clips, self.alert_log]
 
     def configure(self, site: Site) -> None:
         self.redis.site, self.history.days = site, site.history_days
@@ -72,14 +74,16 @@ class Outputs:
             self._notifications[name].settings = settings
         self._sinks = [self.redis, *self._notifications.values(), *self._extra_sinks]
 
-    def publish_count(self, message: CountMessage, at: float) -> None:
-        """`at` is the Unix time under which the history keeps it."""
+    def publish_count(self, message: CountMessage, at: float, replay_start: float | None) -> None:
+        """`at` and `replay_start` are those of its `Sample` in the history."""
         for sink in self._sinks:
             sink.on_count(message)
-        self.history.put(Sample(Series(message.camera), at, message.count))
+        self._record(Sample(Series(message.camera), at, message.count, replay_start=replay_start))
         for name, zone in message.zones.items():
             series = Series(message.camera, name)
-            self.history.put(Sample(series, at, zone.count, zone.density, zone.peak_density))
+            self._record(
+                Sample(series, at, zone.count, zone.density, zone.peak_density, replay_start)
+            )
 
     def withdraw_count(self, camera: str) -> None:
         for sink in self._sinks:
@@ -89,22 +93,22 @@ class Outputs:
         for sink in self._sinks:
             sink.on_status(message)
 
-    def publish_group(self, message: GroupMessage, at: float) -> None:
+    def publish_group(self, message: GroupMessage, at: float, replay_start: float | None) -> None:
         for sink in self._sinks:
             sink.on_group(message)
         if message.count is not None:
             series = Series(group=message.group)
-            self.history.put(Sample(series, at, message.count, message.density))
+            self._record(Sample(series, at, message.count, message.density, None, replay_start))
 
     def publish_alert(self, event: AlertEvent) -> None:
         durable = [sink for sink in self._sinks if isinstance(sink, DurableSink)]
         self.alert_log.record(event, [sink.target for sink in durable if sink.wants(event)])
-        for sink in self._sinks:
-            sink.on_alert(event)
         open_alerts = self.open_alerts | {event.id: event}
         if not event.is_open:
             del open_alerts[event.id]
         self.open_alerts = open_alerts
+        for sink in self._sinks:
+            sink.on_alert(event)
         level = logging.WARNING if event.event == "raised" else logging.INFO
         log.log(level, "alert %s: %s [%s]", event.event, event.describe(), event.id)
 
@@ -121,3 +125,6 @@ class Outputs:
         for sink in self._sinks:
             if isinstance(sink, DurableSink) and (unsent := len(sink.unsent_alerts)):
                 log.warning("%d alert events wait in the log for %s", unsent, sink.name)
+
+    def _record(self, sample: Sample) -> None:
+        (self.history if sample.replay_start is None else self._replays).put(sample)

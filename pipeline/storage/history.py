@@ -22,7 +22,7 @@ CREATE TABLE counts (
     PRIMARY KEY (series, second)) WITHOUT ROWID;
 """
 ADD = """
-INSERT INTO counts VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (series, second) DO UPDATE SET
+INSERT INTO {} VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (series, second) DO UPDATE SET
     frames = frames + excluded.frames, count_sum = count_sum + excluded.count_sum,
     count_max = max(count_max, excluded.count_max),
     density_sum = density_sum + excluded.density_sum,
@@ -67,12 +67,15 @@ class Sample(NamedTuple):
     people: int
     density: float | None = None
     peak_density: float | None = None
+    replay_start: float | None = None
+    """For a file, the Unix time at which reading it began."""
 
 
 class HistoryWriter(OutputThread[Sample]):
     """Adds samples to history.sqlite once a second, and deletes the oldest."""
 
     survives = STORAGE_ERRORS
+    table, schema = "counts", SCHEMA
 
     def __init__(self, state_dir: Path, days: float) -> None:
         self._path, self.days = state_dir / FILE, days
@@ -95,7 +98,7 @@ class HistoryWriter(OutputThread[Sample]):
         items = self._unwritten = (self._unwritten + self.take())[-MAX_WAITING:]
         try:
             if self._connection is None:
-                self._connection = open_for_writing(self._path, SCHEMA)
+                self._connection = open_for_writing(self._path, self.schema)
                 self._connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL")
             with self._connection:
                 self._write(self._connection, items)
@@ -117,15 +120,18 @@ class HistoryWriter(OutputThread[Sample]):
         self._connection, self._numbers = None, {}
 
     def _write(self, connection: sqlite3.Connection, items: list[Sample]) -> None:
-        for series in {item.series for item in items} - self._numbers.keys():
+        rows = [
+            (self._number(connection, series), int(at), 1, people, people, density, peak_density)
+            for series, at, people, density, peak_density, _ in items
+        ]
+        connection.executemany(ADD.format(self.table), rows)
+
+    def _number(self, connection: sqlite3.Connection, series: Series) -> int:
+        if series not in self._numbers:
             connection.execute("INSERT OR IGNORE INTO series VALUES (NULL, ?, ?, ?)", series)
             find = "SELECT number FROM series WHERE camera = ? AND zone = ? AND grp = ?"
             self._numbers[series] = connection.execute(find, series).fetchone()[0]
-        rows = (
-            (self._numbers[series], int(at), 1, people, people, density, peak_density)
-            for series, at, people, density, peak_density in items
-        )
-        connection.executemany(ADD, rows)
+        return self._numbers[series]
 
     def _prune(self, connection: sqlite3.Connection) -> None:
         """Keeps a number of rows for each series, so that a wrong clock cannot wipe the history.
@@ -148,10 +154,10 @@ def list_series(state_dir: Path) -> list[Series]:
     return [Series(*row) for row in rows]
 
 
-def recorded_span(state_dir: Path) -> tuple[int, int] | None:
+def recorded_span(state_dir: Path, series: Series) -> tuple[int, int] | None:
     ends = "(SELECT {}(second) FROM counts WHERE series = number)"
-    statement = f"SELECT min({ends.format('min')}), max({ends.format('max')}) + 1 FROM series"
-    rows = query(state_dir / FILE, statement)
+    span = f"SELECT {ends.format('min')}, {ends.format('max')} + 1 FROM series"
+    rows = query(state_dir / FILE, f"{span} WHERE camera = ? AND zone = ? AND grp = ?", series)
     return (rows[0][0], rows[0][1]) if rows and rows[0][0] is not None else None
 
 

@@ -1,11 +1,13 @@
 import io
 import sqlite3
+import time
 from contextlib import closing
 
 from pipeline.config.loading import build_site
 from pipeline.reports.csv import write_csv
-from pipeline.reports.history import gather
-from pipeline.storage.history import HistoryWriter, Sample, Series, read_history
+from pipeline.reports.history import gather, recorded_series
+from pipeline.storage.history import HistoryWriter, Sample, Series, read_history, recorded_span
+from pipeline.storage.replay import ReplayWriter
 from tests.support import wait_until
 
 GATE = Series("gate")
@@ -47,3 +49,25 @@ def test_rows_wait_while_another_program_has_the_file_locked(tmp_path):
         history.put(Sample(GATE, 102, 3))
     history.stop(30)
     assert [row.count_mean for row in read_history(tmp_path, GATE, 100, 103, 1)] == [1, 2, 3]
+
+
+def test_a_replay_ends_in_the_past_replaces_the_last_and_leaves_live_rows_alone(tmp_path):
+    now, group = int(time.time()), Series(group="all")
+    record(tmp_path, [(now + second, 1) for second in range(-3600, 0)])
+    for start, people in ((now - 5, 9), (now, 2)):
+        replay = ReplayWriter(tmp_path)
+        for second in range(3600):
+            for series in (GATE, group) if second < 60 else (GATE,):
+                replay.put(Sample(series, start + second, people, replay_start=start))
+        replay.stop(30)
+    first, end = recorded_span(tmp_path / "replay", GATE)
+    assert end - first == 3600
+    assert now - 1 <= end - 1 <= time.time()
+    assert recorded_span(tmp_path / "replay", group) == (first, first + 60)
+
+    (tmp_path / "gate.mp4").touch()
+    for source, expected in (("gate.mp4", 2), ("rtsp://127.0.0.1/", 1)):
+        site = build_site({"state_dir": ".", "cameras": {"gate": {"source": source}}}, tmp_path)
+        assert recorded_series(site) == [GATE]
+        rows = gather(site, GATE, now - 4000, now + 4000, 1).rows
+        assert [row.count_mean for row in rows if row.count_max] == [expected] * 3600
