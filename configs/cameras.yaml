@@ -28,8 +28,8 @@ recordings:                       # limits for each live camera's overlays, and 
 
 cameras:
   plain:                          # a camera with every default
-    source: rtsp://192.0.2.10/stream1   # rtsp, rtsps, http, https, /dev/video0 or a file
-    certificate:                  # for rtsps or https: its own certificate, or its authority's
+    source: rtsp://192.0.2.10/stream1   # rtsp(s), onvif, http(s), rtmp(s), srt, /dev/video0 or a file
+    certificate:                  # for rtsps, https or rtmps: its own certificate, or its authority's
     transport: tcp                # or udp
     fps: 5                        # frames analysed a second, or "all"
     realtime: false               # play a file at its own speed

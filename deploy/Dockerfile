@@ -1,8 +1,8 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t crowdwatch .
 FROM python:3.11-slim
 
-# KubeRay's health checks use wget.
-RUN apt-get update && apt-get install -y --no-install-recommends wget \
+# KubeRay's health checks use wget, and srt:// sources use libsrt.
+RUN apt-get update && apt-get install -y --no-install-recommends wget libsrt1.5-gnutls \
     && rm -rf /var/lib/apt/lists/* \
     && pip install --no-cache-dir uv \
     && useradd --create-home --uid 1000 crowdwatch \

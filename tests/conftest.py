@@ -59,9 +59,9 @@ def redis(tmp_path_factory, cleanup):
 
 @pytest.fixture
 def rtsp_server(tmp_path, cleanup):
-    def start(login=None):
+    def start(login=None, **extra):
         require(find_mediamtx(), "mediamtx")
-        server = RtspServer(tmp_path, login)
+        server = RtspServer(tmp_path, login, **extra)
         cleanup(server.stop)
         return server
 

@@ -7,13 +7,13 @@ from collections.abc import Generator
 from contextlib import ExitStack, closing
 
 import av
-from av.video.stream import VideoStream
 
+from pipeline.capture.connecting import open_feed
 from pipeline.capture.conversion import PictureConverter
 from pipeline.capture.errors import REFUSED_LOGIN, SOURCE_ERRORS, SourceError, explain
+from pipeline.capture.feed import Feed
 from pipeline.capture.frame_writer import FrameWriter
 from pipeline.capture.live_decoder import LiveDecoder
-from pipeline.capture.opening import demux, open_video
 from pipeline.capture.protocol import (
     NO_KEY_FRAME_S,
     NO_PICTURE,
@@ -27,10 +27,8 @@ RETRY_S = 1
 # Cameras commonly lock an account after five refusals in half an hour.
 LOGIN_RETRIES_S = (60, 600)
 MAX_BACKLOG_S = 0.5
-# These formats have no timestamps. FFmpeg invents some at 25 frames a second, which we ignore.
-UNTIMED_FORMATS = ("mpjpeg", "mjpeg", "h264", "hevc", "jpeg_pipe", "image2")
 
-Arrival = tuple[av.Packet, float]
+DuePacket = tuple[av.Packet, float]
 
 
 class LiveReader:
@@ -50,9 +48,9 @@ class LiveReader:
             try:
                 with ExitStack() as stack:
                     with self._writer.waiting():
-                        stream = stack.enter_context(open_video(self._writer.config))
+                        feed = stack.enter_context(open_feed(self._writer.config))
                     refusals = 0
-                    self._decode(stream, stack.enter_context(closing(self._packets(stream))))
+                    self._decode(feed, stack.enter_context(closing(self._packets(feed))))
                 reason = "the camera stopped sending"
             except SOURCE_ERRORS as error:
                 reason = explain(error, live=True)
@@ -61,9 +59,8 @@ class LiveReader:
             self._writer.send(SourceDown(reason))
             self._writer.sleep(wait_s)
 
-    def _decode(self, stream: VideoStream, packets: Generator[Arrival]) -> None:
-        decoder, to_picture = LiveDecoder(stream), PictureConverter(stream)
-        is_timed = stream.container.format.name not in UNTIMED_FORMATS
+    def _decode(self, feed: Feed, packets: Generator[DuePacket]) -> None:
+        decoder, to_picture = LiveDecoder(feed.stream), PictureConverter(feed.stream)
         self._timeline.reconnect()
         for packet, arrived_at in packets:
             frames = None
@@ -75,7 +72,7 @@ class LiveReader:
             if frames is None and self._timeline.index >= 0:
                 self._timeline.index += 1
             for frame, read_at in frames or []:
-                self._timeline.advance(frame.time if is_timed else None, read_at)
+                self._timeline.advance(frame.time if feed.is_timed else None, read_at)
                 if decoder.is_sound(frame):
                     self._offer(frame, read_at, to_picture)
 
@@ -90,11 +87,11 @@ class LiveReader:
         else:
             self._writer.skipped += 1
 
-    def _packets(self, stream: VideoStream) -> Generator[Arrival]:
+    def _packets(self, feed: Feed) -> Generator[DuePacket]:
         """Reads packets on another thread, so that their arrival times reveal any backlog."""
-        arrivals: queue.SimpleQueue[Arrival | Exception | None] = queue.SimpleQueue()
+        arrivals: queue.SimpleQueue[DuePacket | Exception | None] = queue.SimpleQueue()
         stop = threading.Event()
-        reader = threading.Thread(target=_read, args=(stream, arrivals, stop), daemon=True)
+        reader = threading.Thread(target=_read, args=(feed, arrivals, stop), daemon=True)
         reader.start()
         self._picture_at = packet_at = time.monotonic()
         reported_at = 0.0
@@ -102,11 +99,13 @@ class LiveReader:
             while True:
                 self._writer.heartbeat()
                 now = time.monotonic()
-                if now - self._picture_at > NO_PICTURE_S and reported_at < self._picture_at:
+                is_silent = now - packet_at > NO_PICTURE_S
+                is_blind = is_silent or now - self._picture_at > NO_PICTURE_S
+                if is_blind and reported_at < self._picture_at:
                     reported_at = now
                     self._writer.send(SourceDown(NO_PICTURE))
                 # At its own timeout FFmpeg would hand over the stale picture that it still holds.
-                if now - packet_at > NO_PICTURE_S or now - self._picture_at > NO_KEY_FRAME_S:
+                if is_silent or now - self._picture_at > NO_KEY_FRAME_S:
                     raise SourceError(NO_PICTURE)
                 try:
                     arrival = arrivals.get(timeout=0.5)
@@ -119,6 +118,7 @@ class LiveReader:
                         raise arrival
                     return
                 packet_at = arrival[1]
+                self._writer.sleep(packet_at - time.monotonic())
                 yield arrival
         finally:
             # Closing the container while it is being read would crash the process.
@@ -128,16 +128,16 @@ class LiveReader:
 
 
 def _read(
-    stream: VideoStream,
-    arrivals: queue.SimpleQueue[Arrival | Exception | None],
+    feed: Feed,
+    arrivals: queue.SimpleQueue[DuePacket | Exception | None],
     stop: threading.Event,
 ) -> None:
     try:
-        for packet in demux(stream):
+        for packet, due_at in feed.arrivals:
             if stop.is_set():
                 break
             if packet is not None:
-                arrivals.put((packet, time.monotonic()))
+                arrivals.put((packet, due_at))
         arrivals.put(None)
     except Exception as error:
         arrivals.put(error)

@@ -11,6 +11,19 @@ from pipeline.config.camera import Camera
 PROBE_TIMEOUT_S = NO_KEY_FRAME_S + 2 * TIMEOUT_S
 
 
+def offered_streams(camera: Camera) -> list[str]:
+    """Returns a line for each stream of an ONVIF camera. `probe` says why there may be none."""
+    if camera.source.kind != "onvif":
+        return []
+    from pipeline.capture.errors import SOURCE_ERRORS
+    from pipeline.capture.onvif import list_streams
+
+    try:
+        return list_streams(camera.source.location)
+    except SOURCE_ERRORS:
+        return []
+
+
 def probe(name: str, camera: Camera) -> tuple[int, int] | str:
     """Returns the size of the camera's picture, or the reason why there is none."""
     process = CaptureProcess(name, replace(capture_config(camera), slots=1))

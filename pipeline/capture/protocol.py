@@ -17,6 +17,8 @@ NO_KEY_FRAME_S = 32
 """The same for its key frames, every 30 s."""
 TIMEOUT_S = NO_PICTURE_S + 1
 """How long a connection may be silent before it is closed."""
+OPEN_TIMEOUT_S = 3 * TIMEOUT_S
+"""Opening reads the first picture, and may need the start of the second."""
 MAX_MEGAPIXELS = 36
 SLOT_BYTES = 3 * MAX_MEGAPIXELS * 1024 * 1024
 """Only the pages that a picture touches take memory."""

@@ -76,6 +76,13 @@ def tunnel(address: Address, trusted: Certificates) -> Iterator[Address]:
             server.shutdown()
 
 
+def ffmpeg_options() -> dict[str, str]:
+    """Returns the options that make FFmpeg verify a server against the system's authorities."""
+    # The FFmpeg in PyAV's wheels looks for them only at Red Hat's path.
+    authorities = ssl.get_default_verify_paths().cafile
+    return {"tls_verify": "1"} | ({"ca_file": authorities} if authorities else {})
+
+
 def _context(*, verify: bool) -> ssl.SSLContext:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.check_hostname = verify

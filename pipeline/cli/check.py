@@ -51,7 +51,7 @@ def _probe_cameras(site: "Site") -> int:
 
     from ehnet.engines import choose_device
     from pipeline.analysis.layout import lay_out
-    from pipeline.capture.probe import probe
+    from pipeline.capture.probe import offered_streams, probe
 
     with site.origin.blaming("device"):
         print(f"device: {choose_device(site.device)}")
@@ -59,6 +59,8 @@ def _probe_cameras(site: "Site") -> int:
     with ThreadPoolExecutor(8) as pool:
         sizes = pool.map(probe, site.cameras, site.cameras.values())
         for (name, camera), size in zip(site.cameras.items(), sizes, strict=True):
+            for stream in offered_streams(camera):
+                print(f"{name} offers {stream}")
             if isinstance(size, str):
                 cause = f"{camera.source.shown}: {size}"
                 log.error("%s", site.origin.explain(("cameras", name, "source"), cause))

@@ -19,7 +19,7 @@ from pipeline.config.rules import (
     limits,
 )
 from pipeline.config.shapes import Ground, Line, Polygon, Zone
-from pipeline.config.source import TLS_PORTS, Source, parse_source, read_certificates
+from pipeline.config.source import ENCRYPTED, Source, parse_source, read_certificates
 
 SAFETY_LEVELS = {"warning": 4, "critical": 5}
 MAX_SHAPES = 100
@@ -126,8 +126,8 @@ class Camera(Section):
         return self
 
     def _trust(self, certificate: Path) -> None:
-        if self._source.kind not in TLS_PORTS:
-            raise Problem("only an rtsps:// or https:// source has a certificate", "certificate")
+        if self._source.kind not in ENCRYPTED:
+            raise Problem("only an rtsps, https or rtmps source has a certificate", "certificate")
         try:
             self._source = replace(self._source, certificates=read_certificates(certificate))
         except (ValueError, OSError) as error:

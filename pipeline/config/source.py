@@ -6,10 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 
-SCHEMES = ("rtsp", "rtsps", "http", "https")
-TLS_PORTS = {"rtsps": 322, "https": 443}
-"""The encrypted schemes, with their default ports."""
+SCHEMES = ("rtsp", "rtsps", "http", "https", "rtmp", "rtmps", "srt", "onvif")
+ENCRYPTED = ("rtsps", "https", "rtmps")
+PORTS = {"rtsps": 322, "http": 80, "https": 443, "rtmps": 443, "onvif": 80}
+"""The default ports of the schemes that we connect to ourselves."""
+MAX_SRT_LATENCY_MS = 5000
 _HOST = r"(\[[0-9a-fA-F:.]+\]|[\w.-]+)(:\d{1,5})?(?=$|[/?])"
+_UP_TO_QUERY = rf"(?:\S*?@)??(?P<host>{_HOST})(/[^?@\s]*)?(?=\?[^@\s]*=)"
+"""An address without its scheme, as far as a query. Any @ after that belongs to the query."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,9 @@ class Address:
         scheme, _, rest = text.strip().partition("://")
         if scheme.lower() not in schemes:
             raise ValueError(f"an address must start with {', '.join(f'{s}://' for s in schemes)}")
-        login, _, place = rest.rpartition("@")
+        before_query = re.match(_UP_TO_QUERY, rest)
+        at = rest.rfind("@", 0, before_query.end() if before_query else None)
+        login, place = rest[: max(at, 0)], rest[at + 1 :]
         if login and re.match(rf"(.*@)?{_HOST}[/?]", login):
             raise ValueError(
                 "cannot tell the password from the host; write / as %2F in a password, "
@@ -70,9 +76,8 @@ class Address:
 
     @property
     def endpoint(self) -> tuple[str, int]:
-        """The host and port of an encrypted address."""
         parts = urlsplit(self.shown)
-        return parts.hostname or "", parts.port or TLS_PORTS[self.scheme]
+        return parts.hostname or "", parts.port or PORTS[self.scheme]
 
     def url(self, username: str | None = None, password: str | None = None) -> str:
         parts = (username or self.username or "", password or self.password or "")
@@ -85,6 +90,10 @@ def parse_source(text: str, folder: Path, username: str | None, password: str | 
         address = Address.parse(text, SCHEMES)
         if password and not (username or address.username):
             raise ValueError("there is a password but no username")
+        if address.scheme == "srt":
+            if username or address.username:
+                raise ValueError("SRT has no login; give a streamid or passphrase in the address")
+            srt_options(address)
         return Source(address.scheme, address.shown, address.url(username, password))
     if text.startswith(("/dev/video", "/dev/v4l/")):
         return Source("usb", text, text)
@@ -94,6 +103,24 @@ def parse_source(text: str, folder: Path, username: str | None, password: str | 
             raise ValueError("no such file, and an address must start with rtsp:// or http://")
         raise ValueError(f"{'this is a folder' if path.is_dir() else 'no such file'}: {path}")
     return Source("file", text, str(path.resolve()))
+
+
+def srt_options(address: Address) -> dict[str, str | int]:
+    """Returns the options in an SRT address's query, which no message may quote."""
+    if not urlsplit(address.shown).port:
+        raise ValueError("an SRT address needs a port")
+    pairs = (pair.partition("=") for pair in address.tail.partition("?")[2].split("&") if pair)
+    given = {name: unquote(value) for name, _, value in pairs}
+    if given.pop("mode", "caller") != "caller":
+        raise ValueError("crowdwatch calls the sender, so mode can only be caller")
+    if given.keys() - {"streamid", "passphrase", "latency"}:
+        raise ValueError("an SRT address takes only streamid, passphrase and latency")
+    if "passphrase" in given and not 10 <= len(given["passphrase"].encode()) <= 79:
+        raise ValueError("an SRT passphrase has 10 to 79 characters")
+    latency = given.get("latency", "120")
+    if not latency.isdecimal() or int(latency) > MAX_SRT_LATENCY_MS:
+        raise ValueError(f"an SRT latency is in milliseconds, up to {MAX_SRT_LATENCY_MS}")
+    return {**given, "latency": int(latency)}
 
 
 def read_certificates(path: Path) -> tuple[bytes, ...]:
@@ -119,4 +146,5 @@ def is_loopback(host: str) -> bool:
 
 def redact(text: str) -> str:
     """`text` with every address cut down to its host, for messages that we did not write."""
+    text = re.sub(rf"://{_UP_TO_QUERY}\S*", r"://\g<host>", text)
     return re.sub(r"(\w\w+://?)(.*@)?([^/?\s]*)\S*", r"\1\3", text)

@@ -16,7 +16,7 @@ web:                                # the dashboard, where you can draw zones an
 
 cameras:
   gate:
-    source: rtsp://192.0.2.10/stream1     # rtsp, http, /dev/video0 or a video file
+    source: rtsp://192.0.2.10/stream1     # or onvif, http, rtmp, srt, /dev/video0, a file
     # username: viewer
     # password: ${GATE_PASSWORD}
     fps: 5                          # frames analysed a second

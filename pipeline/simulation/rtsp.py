@@ -22,10 +22,20 @@ def find_mediamtx() -> str | None:
     return shutil.which("mediamtx")
 
 
+def reader(username: str, password: str) -> dict[str, object]:
+    """Returns a user who may read. MediaMTX takes unusual characters only in hashed form."""
+
+    def hashed(text: str) -> str:
+        return "sha256:" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
+
+    return {"user": hashed(username), "pass": hashed(password), "permissions": [{"action": "read"}]}
+
+
 class RtspServer:
     """Runs MediaMTX on loopback. Anyone may publish, and with a `login`, reading needs it.
 
     With `tls`, the files of a certificate and its key, it also serves rtsps on `tls_port`.
+    `extra` are more of MediaMTX's own, such as those that turn on another protocol.
     """
 
     def __init__(
@@ -33,12 +43,10 @@ class RtspServer:
         folder: Path,
         login: tuple[str, str] | None = None,
         tls: tuple[Path, Path] | None = None,
+        **extra: object,
     ) -> None:
         self.port, rtp_port = free_port(), _free_udp_pair()
-        reader = {"user": "any", "permissions": [{"action": "read"}]}
-        if login:
-            digest = base64.b64encode(hashlib.sha256(login[1].encode()).digest()).decode()
-            reader |= {"user": login[0], "pass": f"sha256:{digest}"}
+        readers = reader(*login) if login else {"user": "any", "permissions": [{"action": "read"}]}
         unused = ("api", "metrics", "pprof", "playback", "rtmp", "hls", "webrtc", "srt")
         settings = {
             **dict.fromkeys(unused, False),
@@ -46,7 +54,7 @@ class RtspServer:
             "rtspAddress": f"{HOST}:{self.port}",
             "rtpAddress": f"{HOST}:{rtp_port}",
             "rtcpAddress": f"{HOST}:{rtp_port + 1}",
-            "authInternalUsers": [{"user": "any", "permissions": [{"action": "publish"}]}, reader],
+            "authInternalUsers": [{"user": "any", "permissions": [{"action": "publish"}]}, readers],
             "paths": {"all_others": {}},
         }
         if tls:
@@ -59,7 +67,7 @@ class RtspServer:
                 "rtspServerKey": str(tls[1]),
             }
         self._settings = folder / f"mediamtx-{self.port}.yml"
-        self._settings.write_text(json.dumps(settings))
+        self._settings.write_text(json.dumps(settings | extra))
         self.log = self._settings.with_suffix(".log")
         self.start()
 

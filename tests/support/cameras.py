@@ -132,3 +132,18 @@ class MjpegCamera(HttpCamera):
             except OSError:
                 return
             time.sleep(self.interval_s)
+
+
+class StillCamera(HttpCamera):
+    """Gives one picture of fifty dots for each request, on a connection that it keeps open."""
+
+    protocol_version = "HTTP/1.1"
+    is_down = False
+    format = "JPEG"
+
+    def answer(self):
+        if self.is_down:
+            self.reply(b"", 503)
+        else:
+            kind = ("Content-Type", f"image/{self.format.lower()}")
+            self.reply(still(50, time.monotonic(), self.format), headers=[kind])

@@ -1,20 +1,16 @@
 """A camera gets its password only once its certificate is trusted."""
 
 import base64
-import datetime
 import http.server
 import io
 import ipaddress
 import ssl
 import threading
-from dataclasses import dataclass
-from pathlib import Path
 
 import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes
-from cryptography.hazmat.primitives.asymmetric import ec
-from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
+from cryptography.hazmat.primitives.serialization import Encoding
 from PIL import Image
 
 from ehnet.errors import InputError
@@ -28,42 +24,6 @@ from tests.support.running import crowdwatch
 LOGIN = {"username": "viewer", "password": "s3cret#"}
 AUTHORIZATION = "Basic " + base64.b64encode(b"viewer:s3cret#").decode()
 LOOPBACK = x509.IPAddress(ipaddress.ip_address("127.0.0.1"))
-
-
-@dataclass
-class Identity:
-    """A certificate and its key, each also in a PEM file."""
-
-    certificate: x509.Certificate
-    key: ec.EllipticCurvePrivateKey
-    path: Path
-    key_path: Path
-
-
-@pytest.fixture
-def issue(tmp_path_factory):
-    def issue(name, listed=None, *, signer=None, is_authority=False, is_expired=False):
-        key = ec.generate_private_key(ec.SECP256R1())
-        subject = x509.Name.from_rfc4514_string(name)
-        builder = x509.CertificateBuilder(
-            signer.certificate.subject if signer else subject,
-            subject,
-            key.public_key(),
-            x509.random_serial_number(),
-            datetime.datetime(2000, 1, 1),
-            datetime.datetime(2001 if is_expired else 2200, 1, 1),
-        ).add_extension(x509.BasicConstraints(is_authority, None), True)
-        if listed:
-            builder = builder.add_extension(x509.SubjectAlternativeName([listed]), False)
-        certificate = builder.sign(signer.key if signer else key, hashes.SHA256())
-        folder = tmp_path_factory.mktemp("identity")
-        identity = Identity(certificate, key, folder / "camera.pem", folder / "camera.key")
-        identity.path.write_bytes(certificate.public_bytes(Encoding.PEM))
-        private = key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
-        identity.key_path.write_bytes(private)
-        return identity
-
-    return issue
 
 
 class MjpegCamera(http.server.BaseHTTPRequestHandler):
@@ -205,7 +165,7 @@ def test_an_rtsps_camera_is_refused_and_then_counted_once_its_certificate_is_nam
 @pytest.mark.parametrize(
     ("source", "content", "cause"),
     [
-        ("rtsp://192.0.2.10/a", b"", "only an rtsps:// or https:// source has a certificate"),
+        ("rtsp://192.0.2.10/a", b"", "only an rtsps, https or rtmps source has a certificate"),
         ("rtsps://192.0.2.10/a", None, "No such file or directory"),
         ("rtsps://192.0.2.10/a", b"", "this file holds no certificate in PEM or DER form"),
         ("https://192.0.2.10/a", b"\xffwords", "this file holds no certificate in PEM or DER form"),
