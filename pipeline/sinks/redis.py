@@ -5,6 +5,7 @@ import logging
 import time
 import uuid
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 
 from pipeline.config.site import Site
@@ -36,8 +37,8 @@ KEY_LIFE_S = 10
 def refuse_taken_names(url: str, site: Site, running: Site | None = None) -> None:
     """Raises `InputError` if another site publishes a name that `site` adds to `running`."""
     own = set(subjects_of(running) if running else ())
-    with connect(url) as client:
-        Claims(client, site).check(site, [each for each in subjects_of(site) if each not in own])
+    with closing(Claims(url, site)) as claims:
+        claims.check(site, [each for each in subjects_of(site) if each not in own])
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ class RedisSink(DurableSink[_Update]):
         self.site, self._prefix = site, site.prefix
         self.conflict: str | None = None
         """Says which camera or group is not published, because another site has its name."""
-        self._claims = Claims(self._client, site)
+        self._claims = Claims(url, site)
         self._taken: dict[Subject, str] = {}
         self._claimed_at = -float("inf")
         unsent = set(self.unsent_alerts)
@@ -113,7 +114,7 @@ class RedisSink(DurableSink[_Update]):
         return bool(updates)
 
     def finish(self) -> None:
-        with self._client:
+        with self._client, closing(self._claims):
             self._claims.release(subjects_of(self.site))
 
     def send_alert(self, event: AlertEvent) -> None:

@@ -6,11 +6,10 @@ import time
 from collections.abc import Iterable
 
 import psutil
-import redis
 
 from ehnet.errors import InputError
 from pipeline.config.site import Site
-from pipeline.sinks.redis_client import CLIENT_ERRORS
+from pipeline.sinks.redis_client import CLIENT_ERRORS, connect
 
 log = logging.getLogger(__name__)
 
@@ -35,8 +34,10 @@ def explain_conflict(site: Site, taken: dict[Subject, str]) -> str:
 class Claims:
     """Holds a short-lived key in Redis for each camera and group that a site publishes."""
 
-    def __init__(self, client: redis.Redis, site: Site) -> None:
-        self._client, self._prefix = client, site.prefix
+    def __init__(self, url: str, site: Site) -> None:
+        self._client, self._prefix = connect(url), site.prefix
+        # All databases of a server share its channels, so all sites make their claims in one.
+        self._client.connection_pool.connection_kwargs["db"] = 0
         # The state folder is locked, so a claim with this owner can only be that of a dead run.
         # The boot time tells apart machines that were cloned with their name.
         machine = f"{socket.gethostname()} (booted at {psutil.boot_time():.0f})"
@@ -82,6 +83,9 @@ class Claims:
             return
         if taken:
             raise InputError(explain_conflict(site, taken))
+
+    def close(self) -> None:
+        self._client.close()
 
     def _keys(self, subjects: Iterable[Subject]) -> list[str]:
         return [f"{self._prefix}:owner:{section}:{name}" for section, name in subjects]

@@ -34,7 +34,7 @@ def start_site(redis, rtsp_server, publish, dot_clips, tmp_path, cleanup):
 def test_a_second_site_is_refused_until_it_has_a_prefix_of_its_own(redis, start_site, tmp_path):
     start_site("first", 5)
     redis.wait_for_counts("gate")
-    second = start_site("second", 50)
+    second = start_site("second", 50, redis=redis.url.removesuffix("0") + "1")
     assert second.process.wait(60) == 2
     assert f"cameras.gate: {CONFLICT}: '{tmp_path}/first/state on " in second.log
 
