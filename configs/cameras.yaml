@@ -33,7 +33,7 @@ cameras:
     transport: tcp                # or udp
     fps: 5                        # frames analysed a second, or "all"
     realtime: false               # play a file at its own speed
-    overlay:                      # an .mp4 to write
+    overlay:                      # an .mp4 to write, or an rtsp:// server to publish to
     caption:                      # shown on its pictures
     capacity:                     # the people that time_to_limit counts down to
     blur_heads: false

@@ -5,6 +5,7 @@ import signal
 import sys
 import threading
 import time
+from pathlib import Path
 
 from ehnet.errors import InputError
 from pipeline.cli.systemd import Watchdog
@@ -77,6 +78,6 @@ def _sum_up(coordinator: Coordinator, seconds: float) -> None:
     for name, camera in coordinator.cameras.items():
         frames, overlay = camera.analysed, camera.camera.overlay
         log.info("%s: analysed %d frames, %.1f a second", name, frames, frames / seconds)
-        if overlay and frames and not camera.progress.overlay_fault:
+        if isinstance(overlay, Path) and frames and not camera.progress.overlay_fault:
             where = overlay.with_stem(f"{overlay.stem}-*") if camera.is_live else overlay
             log.info("%s: the overlay is in %s", name, where)

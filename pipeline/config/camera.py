@@ -6,10 +6,17 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, PrivateAttr, ValidationInfo, field_validator, model_validator
+from pydantic import (
+    Field,
+    PlainValidator,
+    PrivateAttr,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from ehnet.errors import describe
-from pipeline.config.base import LocalPath, Name, Positive, Problem, Section, suggest
+from pipeline.config.base import LocalPath, Name, Positive, Problem, Section, resolve, suggest
 from pipeline.config.rules import (
     FLOOR_METRICS,
     FLOW_METRICS,
@@ -19,10 +26,21 @@ from pipeline.config.rules import (
     limits,
 )
 from pipeline.config.shapes import Ground, Line, Polygon, Zone
-from pipeline.config.source import ENCRYPTED, Source, parse_source, read_certificates
+from pipeline.config.source import ENCRYPTED, Address, Source, parse_source, read_certificates
 
 SAFETY_LEVELS = {"warning": 4, "critical": 5}
 MAX_SHAPES = 100
+
+
+def _overlay(value: object, info: ValidationInfo) -> Path | Source:
+    """Returns the file to write, or the RTSP server to publish to."""
+    if "://" in str(value):
+        address = Address.parse(str(value), ("rtsp",))
+        return Source(address.scheme, address.shown, address.url())
+    path = resolve(Path(str(value)), info)
+    if path.suffix.lower() != ".mp4" or path.is_dir():
+        raise ValueError("must be the path of an .mp4 file, or an rtsp:// address")
+    return path
 
 
 class Camera(Section):
@@ -35,7 +53,7 @@ class Camera(Section):
     transport: Literal["tcp", "udp"] = "tcp"
     fps: float | Literal["all"] = 5.0
     realtime: bool = False
-    overlay: LocalPath | None = None
+    overlay: Annotated[Path | Source, PlainValidator(_overlay)] | None = None
     caption: Name | None = None
     capacity: Positive | None = None
     ground: Ground | None = None
@@ -101,13 +119,6 @@ class Camera(Section):
         except (TypeError, ValueError):
             pass
         raise ValueError("must be a number above 0, or all")
-
-    @field_validator("overlay")
-    @classmethod
-    def _is_mp4(cls, path: Path | None) -> Path | None:
-        if path and (path.suffix.lower() != ".mp4" or path.is_dir()):
-            raise ValueError("must be the path of an .mp4 file")
-        return path
 
     @model_validator(mode="after")
     def _parts_agree(self, info: ValidationInfo) -> Self:

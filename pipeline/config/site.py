@@ -69,8 +69,8 @@ class Site(Section):
                 raise Problem(
                     "a camera's name has no slashes and is not just dots", "cameras", name
                 )
-            if camera.overlay:
-                path = str(camera.overlay).casefold()
+            if overlay := camera.overlay:
+                path = (str(overlay) if isinstance(overlay, Path) else overlay.location).casefold()
                 if path in taken:
                     raise Problem(f"this would overwrite {taken[path]}", "cameras", name, "overlay")
                 taken[path] = f"the overlay of '{name}'"

@@ -115,6 +115,7 @@ class Worker:
             return
         if isinstance(event, SourceDown):
             camera.on_source_down()
+            self.video.on_source_down(camera.name)
         else:
             self.video.end(camera.name)
         yield camera.name, event

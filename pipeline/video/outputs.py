@@ -10,8 +10,10 @@ from pipeline.analysis.result import FrameResult
 from pipeline.concurrency.output_thread import OutputThread, stop_all
 from pipeline.config.camera import Camera
 from pipeline.config.services import Recordings
+from pipeline.config.source import Source
 from pipeline.video.live_view import LiveView
 from pipeline.video.overlay import OverlayRecorder
+from pipeline.video.publisher import OverlayPublisher
 from pipeline.video.retention import new_segment
 
 
@@ -21,8 +23,8 @@ class VideoOutputs:
     def __init__(self, limits: Recordings, wake: Callable[[], None], *, live_view: bool) -> None:
         self._limits, self._wake = limits, wake
         self.live_view = LiveView() if live_view else None
-        self._overlays: dict[str, OverlayRecorder] = {}
-        self._retired: list[OverlayRecorder] = []
+        self._overlays: dict[str, OverlayRecorder | OverlayPublisher] = {}
+        self._retired: list[OverlayRecorder | OverlayPublisher] = []
 
     @property
     def threads(self) -> list[OutputThread[Any]]:
@@ -31,32 +33,43 @@ class VideoOutputs:
     def set_limits(self, limits: Recordings) -> None:
         self._limits = limits
         for overlay in self._overlays.values():
-            overlay.limits = limits
+            if isinstance(overlay, OverlayRecorder):
+                overlay.limits = limits
 
     def start(self, name: str, camera: Camera, *, is_resumed: bool) -> None:
-        if camera.overlay and is_resumed and not camera.source.live:
+        if isinstance(camera.overlay, Source):
+            # It starts before the first picture, so that a camera that is down shows as such.
+            self._overlays[name] = OverlayPublisher(name, camera.overlay, camera.rate)
+        elif camera.overlay and is_resumed and not camera.source.live:
             # Another worker has drawn the first part of this file at the path itself.
             self._open(name, new_segment(camera.overlay, time.time()), camera)
 
     def update(self, name: str, old: Camera, new: Camera) -> None:
         if (new.source, new.overlay) != (old.source, old.overlay):
             self._retire(name)
+            self.start(name, new, is_resumed=False)
         shown = [(camera.source, camera.hide, camera.blur_heads) for camera in (old, new)]
         if self.live_view and shown[0] != shown[1]:
             self.live_view.forget(name)
 
     def show(self, picture: Picture, result: FrameResult, camera: Camera) -> None:
         if camera.overlay:
-            if result.camera not in self._overlays:
+            if isinstance(camera.overlay, Path) and result.camera not in self._overlays:
                 self._open(result.camera, camera.overlay, camera)
             self._overlays[result.camera].put((picture.copy(), result, camera))
         if self.live_view:
             self.live_view.offer(picture, result, camera)
 
+    def on_source_down(self, name: str) -> None:
+        if isinstance(overlay := self._overlays.get(name), OverlayPublisher):
+            overlay.put(None)
+
     def is_holding(self, name: str) -> bool:
         """Whether this camera is a file that has to wait for its overlay to catch up."""
         overlay = self._overlays.get(name)
-        return overlay is not None and not (overlay.live or overlay.is_stopping) and overlay.is_full
+        if not isinstance(overlay, OverlayRecorder):
+            return False
+        return not (overlay.live or overlay.is_stopping) and overlay.is_full
 
     def fault(self, name: str) -> str | None:
         return self._overlays[name].fault if name in self._overlays else None

@@ -102,6 +102,11 @@ def load(tmp_path):
             "    overlay: clip.mp4\n  b: {source: clip.mp4}",
             ":4: cameras.a.overlay: this would overwrite the source of 'b'",
         ),
+        (
+            "    overlay: rtsp://192.0.2.1/s",
+            ":4: cameras.a.overlay: this would overwrite the source",
+        ),
+        ("    overlay: rtmp://h/a", ":4: cameras.a.overlay: an address must start with rtsp://"),
         ("  b: {source: gone.mp4}", ":4: cameras.b.source: no such file"),
         ("  b:", ":4: cameras.b.source: this is required"),
         ("  ../b: {source: clip.mp4}", ":4: cameras.../b: a camera's name has no slashes"),
