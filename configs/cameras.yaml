@@ -5,7 +5,7 @@ redis: redis://127.0.0.1:6379/0   # or "embedded", for a throwaway one
 prefix: crowdwatch                # starts every Redis name; give each site on one Redis its own
 model: fast                       # a preset or a .safetensors file
 device: auto                      # auto, cpu, cuda, cuda:1
-state_dir: state                  # the alert log, history, clips and labels
+state_dir: state                  # the alert log, history, views, clips and labels
 history_days: 30
 offline_alert_s: 20               # a live camera that is down this long raises an alert
 

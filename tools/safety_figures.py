@@ -8,7 +8,7 @@ import av
 import numpy as np
 
 import ehnet
-from pipeline.analysis.view import take_view
+from pipeline.analysis.health.view import take_view
 from pipeline.simulation.camera import Camera, floor_rectangle, framing
 from pipeline.simulation.clip import write_clip
 from pipeline.simulation.crowd import Stream, standing, standing_places

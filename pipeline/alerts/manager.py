@@ -86,6 +86,3 @@ class AlertManager:
                     self._emit(self.open[key])
                 return self.open[key]
         return None
-
-    def is_acknowledged(self, key: AlertKey) -> bool:
-        return key in self.open and self.open[key].event == "acknowledged"

@@ -10,13 +10,14 @@ from pipeline.alerts.manager import AlertKey, AlertManager
 from pipeline.analysis.cadence import Cadence
 from pipeline.analysis.density import fruin_level
 from pipeline.analysis.flow import measure_flow
-from pipeline.analysis.health import BLINDING, Health, fault_keys
+from pipeline.analysis.health.known_view import KnownView
+from pipeline.analysis.health.monitor import CameraHealth, fault_keys
+from pipeline.analysis.health.view import View
 from pipeline.analysis.layout import Layout
 from pipeline.analysis.lines import LineCounter
 from pipeline.analysis.occlusion import Occlusion, estimate_hidden
 from pipeline.analysis.result import FrameResult
 from pipeline.analysis.tracking import Tracker, Tracks
-from pipeline.analysis.view import View
 from pipeline.analysis.zone_stats import ZoneStats
 from pipeline.capture.frame import Frame
 from pipeline.config.base import Problem
@@ -47,6 +48,7 @@ class CameraAnalyzer:
         alert_manager: AlertManager,
         before: "CameraAnalyzer | None" = None,
         line_totals: dict[str, tuple[int, int]] | None = None,
+        known_view: KnownView | None = None,
     ) -> None:
         """`before` analysed the same source under older settings. What still holds is kept."""
         self.name, self.camera, self._alert_manager = name, camera, alert_manager
@@ -55,9 +57,7 @@ class CameraAnalyzer:
         self.layout: Layout | None = None
         self.problem: Problem | None = None
         """Why the settings do not fit a picture of this size. Nothing is counted meanwhile."""
-        self.health: Health = Health(
-            name, alert_manager, live=camera.source.live, ignored=camera.ignore_faults
-        )
+        self.health: CameraHealth = CameraHealth(name, camera, alert_manager, known_view)
         self._evaluators: list[RuleEvaluator] = [
             RuleEvaluator(rule, alert_manager, camera=name) for rule in camera.rules
         ]
@@ -84,14 +84,16 @@ class CameraAnalyzer:
         if self.size != frame.size:
             self._lay_out(frame.size)
         heads = self.layout.without_ignored(detected) if self.layout else detected
-        fault = self.health.check(frame.pts, view, heads.points, fits=self.problem is None)
+        verdict = self.health.check(frame.pts, view, heads.points, self.layout)
         stamp = (frame.camera, frame.index, frame.pts, frame.captured_at, frame.read_at)
-        result = FrameResult(*stamp, heads, detected, fault, valid_s=self._cadence.valid_s)
-        if fault in BLINDING or self._cadence.was_blind:
+        result = FrameResult(
+            *stamp, heads, detected, verdict.fault, verdict.offset, valid_s=self._cadence.valid_s
+        )
+        if verdict.is_blind or self._cadence.was_blind:
             self._interrupt()
         elif self._cadence.breaks_tracks:
             self._forget_tracks()
-        if self.layout and fault not in BLINDING:
+        if self.layout and not verdict.is_blind:
             result = self._measure(result, self.layout, view)
         if result.reading:
             self._apply_rules(frame.pts, result.reading)
@@ -102,8 +104,8 @@ class CameraAnalyzer:
 
     def _take_over(self, before: "CameraAnalyzer") -> None:
         old, new = before.camera, self.camera
-        if old.ignore_faults == new.ignore_faults:
-            self.health = before.health
+        self.health = before.health
+        self.health.configure(new)
         self._lines = {name: before._lines.get(name, line) for name, line in self._lines.items()}
         kept = {evaluator.rule: evaluator for evaluator in before._evaluators}
         self._evaluators = [kept.get(evaluator.rule, evaluator) for evaluator in self._evaluators]

@@ -50,7 +50,10 @@ class Layout:
     def without_ignored(self, heads: Heads) -> Heads:
         if self._ignored.is_empty:
             return heads
-        return heads.where(~shapely.intersects_xy(self._ignored, *heads.points.T))
+        return heads.where(~self.is_ignored(heads.points))
+
+    def is_ignored(self, pixels: np.ndarray) -> np.ndarray:
+        return shapely.intersects_xy(self._ignored, *pixels.T)
 
     def places(self, heads: np.ndarray) -> np.ndarray:
         """Returns where people stand or, with no ground plane, their heads. Zones go by this."""

@@ -23,6 +23,8 @@ class FrameResult:
     detected: Heads
     """Every head that the model found, including those in ignored areas."""
     fault: str | None = None
+    offset: tuple[float, float] | None = (0, 0)
+    """How far the view has shifted, as fractions, or None if the camera may look elsewhere."""
     reading: PictureReading | None = None
     """None when the camera cannot see."""
     floor: np.ndarray | None = None

@@ -10,6 +10,7 @@ import typer
 from ehnet.errors import InferenceError, InputError, describe
 from pipeline.cli import (
     ablate,
+    accept_view,
     acknowledge,
     bench,
     check,
@@ -34,7 +35,7 @@ app = typer.Typer(
 )
 for command in (
     *(demo.demo, init.init, check.check, run.run, count.count),
-    *(watch.watch, acknowledge.acknowledge, report.report),
+    *(watch.watch, acknowledge.acknowledge, accept_view.accept_view, report.report),
     *(train.train, evaluate.eval, ablate.ablate, export.export, bench.bench),
 ):
     app.command()(command)

@@ -7,13 +7,13 @@ from collections import defaultdict
 from multiprocessing.connection import wait
 from typing import NamedTuple
 
-from pipeline.alerts.manager import AlertKey, AlertManager
+from pipeline.alerts.manager import AlertManager
 from pipeline.capture.protocol import SourceDown, SourceEnded
 from pipeline.cluster import placement
 from pipeline.cluster.actor_manager import ActorManager
 from pipeline.cluster.client import WorkerClient
 from pipeline.cluster.protocol import (
-    Acknowledge,
+    AcceptView,
     CameraStart,
     Order,
     RemoteReport,
@@ -28,7 +28,7 @@ from pipeline.inference.model import ModelSpec
 from pipeline.messages.alert import AlertEvent
 from pipeline.runtime.camera_state import CameraState
 from pipeline.runtime.pool import Answer, Arguments, Preview
-from pipeline.runtime.protocol import ProgressReport, WorkerSettings
+from pipeline.runtime.protocol import ProgressReport, ViewReport, WorkerSettings
 from pipeline.runtime.registry import CameraRegistry
 from pipeline.runtime.worker import TICK_S, Worker
 
@@ -98,9 +98,8 @@ class ClusterWorkerPool:
         self._unreadable_elsewhere.discard(name)
         del self._cameras[name]
 
-    def on_acknowledged(self, key: AlertKey) -> None:
-        if key.camera:
-            self._order(key.camera, Acknowledge(key))
+    def accept_view(self, name: str) -> None:
+        self._order(name, AcceptView(name))
 
     def step(self) -> None:
         wait([self._calls.wakeup], TICK_S)
@@ -121,7 +120,8 @@ class ClusterWorkerPool:
         return owner.client.ask(name, preview, *arguments, **options) if owner else None
 
     def close(self) -> None:
-        self._receive([r for r in self._actors.close() if isinstance(r.content, ProgressReport)])
+        reports = self._actors.close()
+        self._receive([r for r in reports if isinstance(r.content, ProgressReport | ViewReport)])
 
     def _receive(self, reports: list[RemoteReport]) -> None:
         for name, generation, report in reports:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pipeline.alerts.manager import AlertKey
 from pipeline.config.camera import Camera
 from pipeline.inference.model import ModelSpec
 from pipeline.messages.alert import AlertEvent
@@ -56,13 +55,13 @@ class StopCamera:
 
 
 @dataclass(frozen=True)
-class Acknowledge:
-    """Tells a worker that one of its alerts was acknowledged."""
+class AcceptView:
+    """Orders a worker to take what a camera now shows as its proper view."""
 
-    key: AlertKey
+    name: str
 
 
-Order = LoadModel | Configure | StartCameras | UpdateCamera | StopCamera | Acknowledge
+Order = LoadModel | Configure | StartCameras | UpdateCamera | StopCamera | AcceptView
 
 
 class RemoteReport(NamedTuple):

@@ -13,7 +13,7 @@ from typing import assert_never
 from ehnet.errors import InferenceError, InputError
 from pipeline.alerts.manager import AlertKey, AlertManager
 from pipeline.cluster.protocol import (
-    Acknowledge,
+    AcceptView,
     CameraStart,
     Configure,
     LoadModel,
@@ -137,9 +137,8 @@ class RemoteWorker:
                     self._worker.update_camera(name, camera)
                 case StopCamera(name):
                     self._worker.stop_camera(name)
-                case Acknowledge(key):
-                    if event := self._alert_manager.open.get(key):
-                        self._alert_manager.acknowledge(event.id, "")
+                case AcceptView(name):
+                    self._worker.accept_view(name)
                 case _:
                     assert_never(order)
         except InputError as error:

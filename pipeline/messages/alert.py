@@ -9,6 +9,8 @@ from pipeline.messages.base import Measurement, Message
 
 Severity = Literal["info", "warning", "critical"]
 SEVERITIES = get_args(Severity)
+VIEW_FAULTS = ("dark", "covered", "blurred", "moved")
+"""The faults that an operator can end by accepting the camera's view."""
 EventKind = Literal["raised", "acknowledged", "cleared", "ended"]
 MAX_NOTE = 2000
 

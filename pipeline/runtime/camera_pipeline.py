@@ -1,17 +1,21 @@
 """One camera on a worker."""
 
+from copy import deepcopy
 from dataclasses import replace
 
 from ehnet.counter import Heads
-from pipeline.alerts.manager import AlertManager
+from pipeline.alerts.manager import AlertKey, AlertManager
 from pipeline.analysis.analyzer import CameraAnalyzer
-from pipeline.analysis.health import REASONS
+from pipeline.analysis.health.monitor import REASONS
+from pipeline.analysis.health.tamper import MIN_CROWD
+from pipeline.analysis.health.view import View
 from pipeline.analysis.result import FrameResult
-from pipeline.analysis.view import View
 from pipeline.capture.frame import Frame
 from pipeline.capture.process import CaptureProcess, capture_config
 from pipeline.config.camera import Camera
-from pipeline.runtime.protocol import CameraAssignment, FrameReport, ProgressReport
+from pipeline.runtime.protocol import CameraAssignment, FrameReport, ProgressReport, ViewReport
+
+VIEW_EVERY_S, CHANGED_VIEW_EVERY_S = 60, 2
 
 
 class CameraPipeline:
@@ -27,12 +31,19 @@ class CameraPipeline:
         )
         self.capture = CaptureProcess(name, config)
         self.analyzer = CameraAnalyzer(
-            name, assignment.camera, alert_manager, line_totals=assignment.line_totals
+            name,
+            assignment.camera,
+            alert_manager,
+            None,
+            assignment.line_totals,
+            deepcopy(assignment.known_view),
         )
         self.result: FrameResult | None = None
         """The newest result. It is None while the camera is down."""
         self._is_down = False
         self._reported = ProgressReport()
+        self._view_reported_at, self._reported_people = -float("inf"), 0.0
+        self._reported_alerts: set[AlertKey] = set()
 
     @property
     def camera(self) -> Camera:
@@ -54,8 +65,15 @@ class CameraPipeline:
         if camera != self.camera:
             before = self.analyzer
             same_source = camera.source == before.camera.source
+            # Even a new source has to show the known view, since the zones and alerts are kept.
+            known_view = before.health.known_view
             self.analyzer = CameraAnalyzer(
-                self.name, camera, self._alert_manager, before if same_source else None
+                self.name,
+                camera,
+                self._alert_manager,
+                before if same_source else None,
+                None,
+                known_view,
             )
             dropped = before.alert_keys - self.analyzer.alert_keys
             self._alert_manager.end(self._alert_manager.open.keys() & dropped)
@@ -78,3 +96,17 @@ class CameraPipeline:
         progress = ProgressReport(skipped + capture.skipped, capture.duration_s, overlay_fault)
         self._reported, capture.skipped = replace(progress, skipped=0), 0
         return progress if progress != before else None
+
+    def take_view_report(self, now: float, *, is_last: bool) -> ViewReport | None:
+        """Returns a report at once if an alert rose or closed, and soon if the crowd changed."""
+        known = self.analyzer.health.known_view
+        if not self.camera.source.live or self.analyzer.size is None:
+            return None
+        alerts = {key for key in self.analyzer.alert_keys if key in self._alert_manager.open}
+        people, waited_s = float(known.people.sum()), now - self._view_reported_at
+        has_changed = abs(people - self._reported_people) > max(MIN_CROWD / 2, 0.1 * people)
+        is_due = waited_s >= (CHANGED_VIEW_EVERY_S if has_changed else VIEW_EVERY_S)
+        if not (is_last or is_due or alerts != self._reported_alerts):
+            return None
+        self._view_reported_at, self._reported_people, self._reported_alerts = now, people, alerts
+        return ViewReport(deepcopy(known))

@@ -76,7 +76,8 @@ class CameraState:
         report = self.last_report
         after = FramePosition(report.index, report.pts, report.read_at) if report else None
         totals = {name: (line.in_, line.out) for name, line in (self._lines or {}).items()}
-        return CameraAssignment(self.camera, after, totals)
+        known_view = self._outputs.views.get(self.name) if self.is_live else None
+        return CameraAssignment(self.camera, after, totals, known_view)
 
     @property
     def pts(self) -> float | None:

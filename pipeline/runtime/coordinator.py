@@ -13,7 +13,7 @@ from pipeline.concurrency.call_queue import CallQueue
 from pipeline.concurrency.output_thread import are_well, raise_any_crash
 from pipeline.config.site import Site
 from pipeline.inference.model import HeadFinder, ModelSpec
-from pipeline.messages.alert import AlertEvent
+from pipeline.messages.alert import VIEW_FAULTS, AlertEvent
 from pipeline.messages.base import timestamp
 from pipeline.runtime import previews
 from pipeline.runtime.camera_state import CameraState
@@ -53,7 +53,14 @@ class Coordinator:
         refuse_taken_names(redis_url, site)
         self._redis_url = redis_url
         self.site, self.calls, self._counter = site, CallQueue(), counter
-        self.outputs = Outputs(site, redis_url, sinks, self._acknowledge_later, self._snapshots)
+        self.outputs = Outputs(
+            site,
+            redis_url,
+            sinks,
+            self._acknowledge_later,
+            self._accept_view_later,
+            self._snapshots,
+        )
         self.alert_manager = AlertManager(self._publish_alert, self.outputs.alert_log.left_open)
         self._registry = CameraRegistry(self.alert_manager, self.outputs)
         settings = WorkerSettings.of(site)
@@ -145,6 +152,18 @@ class Coordinator:
         self.site = site
         log.info("applied the new settings")
 
+    def accept_view(self, camera: str, note: str) -> list[AlertEvent]:
+        """Takes what a camera now shows as its proper view, if an alert about its view is open.
+
+        It acknowledges those alerts and returns their events. They clear once the view is learned.
+        """
+        keys = [AlertKey(camera, fault=fault) for fault in VIEW_FAULTS]
+        ids = [self.alert_manager.open[key].id for key in keys if key in self.alert_manager.open]
+        if ids:
+            log.info("%s: an operator accepted its view", camera)
+            self.pool.accept_view(camera)
+        return [event for each in ids if (event := self.alert_manager.acknowledge(each, note))]
+
     def _load_model(self, site: Site) -> None:
         spec = ModelSpec.of(site, self._counter)
         with site.origin.blaming("device"):
@@ -187,8 +206,8 @@ class Coordinator:
         self.outputs.publish_alert(event)
         if event.event == "raised":
             self._request_clip(event)
-        elif event.event == "acknowledged":
-            self.pool.on_acknowledged(AlertKey.of(event))
+        elif event.event == "acknowledged" and event.camera and event.fault == "moved":
+            self.pool.accept_view(event.camera)
 
     def _request_clip(self, event: AlertEvent) -> None:
         """The clip of a group's alert shows the group's first camera."""
@@ -200,6 +219,9 @@ class Coordinator:
 
     def _snapshots(self, name: str, after: float, until: float) -> list[Snapshot]:
         return self.pool.ask(name, previews.snapshots, after, until) or []
+
+    def _accept_view_later(self, camera: str, note: str) -> None:
+        self.calls.submit(partial(self.accept_view, camera, note))
 
     def _acknowledge_later(self, alert_id: str, note: str) -> None:
         self.calls.submit(partial(self.alert_manager.acknowledge, alert_id, note))

@@ -3,7 +3,7 @@
 import logging
 
 from ehnet.engines import choose_device
-from pipeline.alerts.manager import AlertKey, AlertManager
+from pipeline.alerts.manager import AlertManager
 from pipeline.concurrency.call_queue import CallQueue
 from pipeline.concurrency.output_thread import are_well
 from pipeline.config.camera import Camera
@@ -52,8 +52,8 @@ class LocalWorkerPool:
     def stop_camera(self, name: str) -> None:
         self._worker.stop_camera(name)
 
-    def on_acknowledged(self, key: AlertKey) -> None:
-        """The worker sees this in the shared alert manager."""
+    def accept_view(self, name: str) -> None:
+        self._worker.accept_view(name)
 
     def step(self) -> None:
         for name, report in self._worker.step():

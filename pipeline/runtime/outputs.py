@@ -18,6 +18,7 @@ from pipeline.sinks.threaded import ThreadedSink
 from pipeline.storage.alert_log import AlertLog
 from pipeline.storage.history import HistoryWriter, Sample, Series
 from pipeline.storage.replay import ReplayWriter
+from pipeline.storage.views import ViewStore
 from pipeline.video.clips import ClipRecorder, ClipRequest, FindSnapshots
 
 log = logging.getLogger(__name__)
@@ -35,12 +36,14 @@ class Outputs:
         redis_url: str,
         extra_sinks: Iterable[Sink],
         on_acknowledge: Callable[[str, str], None],
+        on_accept_view: Callable[[str, str], None],
         find_snapshots: FindSnapshots,
     ) -> None:
+        self.views = ViewStore(site.state_dir)
         self.alert_log = AlertLog(site.state_dir)
         self.open_alerts = {event.id: event for event in self.alert_log.left_open}
         """The last event of each, by id. It is replaced whole, since other threads read it."""
-        self.redis = RedisSink(redis_url, site, self.alert_log, on_acknowledge)
+        self.redis = RedisSink(redis_url, site, self.alert_log, on_acknowledge, on_accept_view)
         self.history = HistoryWriter(site.state_dir, site.history_days)
         self._replays = ReplayWriter(site.state_dir)
         self.clips = (
@@ -57,7 +60,7 @@ class Outputs:
     def threads(self) -> list[OutputThread[Any]]:
         """The alert log is last, so that it can note what the others deliver as they stop."""
         clips = [self.clips] if self.clips else []
-        return [self.history, self._replays, *self._sinks, *clips, self.alert_log]
+        return [self.history, self._replays, self.views, *self._sinks, *clips, self.alert_log]
 
     def configure(self, site: Site) -> None:
         self.redis.site, self.history.days = site, site.history_days

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Concatenate, ParamSpec, Protocol, TypeVar
 
-from pipeline.alerts.manager import AlertKey
 from pipeline.config.camera import Camera
 from pipeline.inference.model import ModelSpec
 from pipeline.runtime.camera_state import CameraState
@@ -41,8 +40,8 @@ class WorkerPool(Protocol):
 
     def stop_camera(self, name: str) -> None: ...
 
-    def on_acknowledged(self, key: AlertKey) -> None:
-        """Tells the camera's worker, for which this can mean that a new view is accepted."""
+    def accept_view(self, name: str) -> None:
+        """Has the camera's worker take what the camera now shows as its proper view."""
 
     def step(self) -> None:
         """Waits for at most a tick, runs the queued calls, and passes reports to the registry."""

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from pipeline.analysis.health.known_view import KnownView
 from pipeline.capture.protocol import FramePosition, SourceDown, SourceEnded
 from pipeline.config.base import KeyPath
 from pipeline.config.camera import Camera
@@ -17,6 +18,7 @@ class CameraAssignment:
     camera: Camera
     after: FramePosition | None = None
     line_totals: dict[str, tuple[int, int]] = field(default_factory=dict)
+    known_view: KnownView | None = None
 
 
 @dataclass(frozen=True)
@@ -58,4 +60,11 @@ class ProgressReport:
     overlay_fault: str | None = None
 
 
-Report = FrameReport | ProgressReport | SourceDown | SourceEnded
+@dataclass(frozen=True)
+class ViewReport:
+    """A copy of what is known of a live camera's view, for a later run or another worker."""
+
+    known_view: KnownView
+
+
+Report = FrameReport | ProgressReport | ViewReport | SourceDown | SourceEnded

@@ -9,7 +9,7 @@ from pipeline.runtime.camera_state import CameraState
 from pipeline.runtime.group_state import GroupState
 from pipeline.runtime.outputs import Outputs
 from pipeline.runtime.pool import WorkerPool
-from pipeline.runtime.protocol import FrameReport, ProgressReport, Report
+from pipeline.runtime.protocol import FrameReport, ProgressReport, Report, ViewReport
 
 
 class CameraRegistry:
@@ -59,6 +59,8 @@ class CameraRegistry:
                 group.on_frame(name, report)
         elif isinstance(report, ProgressReport):
             camera.on_progress(report)
+        elif isinstance(report, ViewReport):
+            self._outputs.views.save(name, report.known_view)
         elif isinstance(report, SourceDown):
             camera.on_source_down(report)
             for group in groups:

@@ -6,7 +6,7 @@ from multiprocessing.connection import wait
 
 from ehnet.counter import Heads
 from pipeline.alerts.manager import AlertManager
-from pipeline.analysis.view import View, take_view
+from pipeline.analysis.health.view import View, take_view
 from pipeline.capture.frame import Frame
 from pipeline.capture.process import CaptureEvent
 from pipeline.capture.protocol import SourceDown
@@ -61,6 +61,9 @@ class Worker:
         self.video.update(name, self.pipelines[name].camera, camera)
         self.pipelines[name].update(camera)
 
+    def accept_view(self, name: str) -> None:
+        self.pipelines[name].analyzer.health.accept_view()
+
     def stop_camera(self, name: str) -> None:
         self.pipelines[name].capture.close()
         self.pipelines = {other: kept for other, kept in self.pipelines.items() if other != name}
@@ -84,7 +87,7 @@ class Worker:
                 self._scheduler.dispatch()
         if time.monotonic() - self._ticked_at >= TICK_S:
             self._tick()
-            yield from self._progress_reports()
+            yield from self._progress_reports(is_last=False)
 
     def close(self) -> list[tuple[str, Report]]:
         """Returns the last reports. Previews of the last pictures can still be asked for."""
@@ -92,7 +95,7 @@ class Worker:
             camera.capture.close()
         self.video.close()
         self._scheduler.close()
-        return list(self._progress_reports())
+        return list(self._progress_reports(is_last=True))
 
     def _receive(self, camera: CameraPipeline) -> None:
         for event in camera.capture.receive():
@@ -128,8 +131,10 @@ class Worker:
         self._scheduler.check_progress(now)
         raise_any_crash(self.video.threads)
 
-    def _progress_reports(self) -> Iterator[tuple[str, Report]]:
+    def _progress_reports(self, *, is_last: bool) -> Iterator[tuple[str, Report]]:
         for name, camera in self.pipelines.items():
             skipped = self._scheduler.take_skipped(name)
             if progress := camera.take_progress(skipped, self.video.fault(name)):
                 yield name, progress
+            if view := camera.take_view_report(time.monotonic(), is_last=is_last):
+                yield name, view

@@ -9,8 +9,8 @@ from ehnet.counter import Heads
 from ehnet.images import Picture
 from pipeline.alerts.manager import AlertManager
 from pipeline.analysis.analyzer import CameraAnalyzer
+from pipeline.analysis.health.view import View, take_view
 from pipeline.analysis.result import FrameResult
-from pipeline.analysis.view import View, take_view
 from pipeline.capture.frame import Frame
 from pipeline.config.loading import build_site
 from pipeline.messages.alert import AlertEvent

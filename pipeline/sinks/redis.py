@@ -60,15 +60,22 @@ class RedisSink(DurableSink[_Update]):
     """Sends each alert event to Redis once and in order, and other messages while they are fresh.
 
     It also looks there for acknowledgements, and calls `on_acknowledge` with the id and the note.
+    For a view that an operator accepts, it calls `on_accept_view` with the camera and the note.
     """
 
     survives = CLIENT_ERRORS
 
     def __init__(
-        self, url: str, site: Site, alert_log: AlertLog, on_acknowledge: Callable[[str, str], None]
+        self,
+        url: str,
+        site: Site,
+        alert_log: AlertLog,
+        on_acknowledge: Callable[[str, str], None],
+        on_accept_view: Callable[[str, str], None],
     ) -> None:
         super().__init__(f"Redis at {redact(url)}", 20_000, "redis", alert_log)
         self._client, self._on_acknowledge = connect(url), on_acknowledge
+        self._on_accept_view = on_accept_view
         self.site, self._prefix = site, site.prefix
         self.conflict: str | None = None
         """Says which camera or group is not published, because another site has its name."""
@@ -157,6 +164,8 @@ class RedisSink(DurableSink[_Update]):
             self.send_unsent_alerts()
             for alert_id, note in self._stream.acknowledgements():
                 self._on_acknowledge(alert_id, note)
+            for camera, note in self._stream.take_accepted_views():
+                self._on_accept_view(camera, note)
 
 
 def _encode(message: Message, waited_s: float) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import redis
 
-from pipeline.messages.alert import MAX_NOTE, AlertEvent
+from pipeline.messages.alert import MAX_NOTE, VIEW_FAULTS, AlertEvent
 
 MARK_LIFE_S = 30 * 86400
 STREAM_LENGTH = 100_000
@@ -14,6 +14,10 @@ REMEMBERED_CLOSED = 100
 
 def acknowledgement_key(prefix: str, alert_id: str) -> str:
     return f"{prefix}:acknowledge:{alert_id}"
+
+
+def acceptance_key(prefix: str, camera: str) -> str:
+    return f"{prefix}:accept-view:{camera}"
 
 
 class AlertStream:
@@ -60,6 +64,16 @@ class AlertStream:
         notes = self._get([acknowledgement_key(self._prefix, alert_id) for alert_id in ids])
         pairs = zip(ids, notes, strict=True)
         return [(alert_id, note[:MAX_NOTE]) for alert_id, note in pairs if note is not None]
+
+    def take_accepted_views(self) -> list[tuple[str, str]]:
+        """Returns the camera and the note of each that waits in Redis, and deletes it there."""
+        cameras = list({e.camera for e in self._open if e.camera and e.fault in VIEW_FAULTS})
+        notes = self._get([acceptance_key(self._prefix, camera) for camera in cameras])
+        pairs = zip(cameras, notes, strict=True)
+        accepted = [(camera, note[:MAX_NOTE]) for camera, note in pairs if note is not None]
+        for camera, _ in accepted:
+            self._client.delete(acceptance_key(self._prefix, camera))
+        return accepted
 
     def _add_unless_marked(self, event: AlertEvent) -> None:
         mark, text = self._mark(event.id, event.event), event.to_json()

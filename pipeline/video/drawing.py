@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from ehnet.images import Picture
-from pipeline.analysis.health import REASONS
+from pipeline.analysis.health.monitor import REASONS
 from pipeline.analysis.result import FrameResult
 from pipeline.config.camera import Camera
 from pipeline.messages.alert import AlertEvent

@@ -59,7 +59,7 @@ class LiveView(OutputThread[None]):
             if offer is None:
                 continue
             picture, result, camera = offer
-            protect(picture, camera, result.detected)
+            protect(picture, camera, result)
             small, scaled = shrink(picture, result, PREVIEW_PX)
             snapshot = Snapshot(to_jpeg(small), scaled, camera)
             with self._lock:

@@ -81,7 +81,7 @@ class OverlayRecorder(OutputThread[tuple[Picture, FrameResult, Camera]]):
                 self._file, (picture.shape[1], picture.shape[0]), camera.rate
             )
             self._opened = (result.pts, picture.shape)
-        protect(picture, camera, result.detected)
+        protect(picture, camera, result)
         draw_overlay(picture, result, camera)
         self._writer.write(picture, result.pts)
 

@@ -3,6 +3,7 @@
 import io
 import time
 from dataclasses import replace
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query, Response
@@ -19,7 +20,8 @@ from pipeline.runtime import previews
 from pipeline.runtime.camera_state import CameraState
 from pipeline.runtime.coordinator import Coordinator
 from pipeline.storage.history import Series
-from pipeline.web.context import NO_PICTURE, OneCamera, Running
+from pipeline.web.alerts import Acknowledgement
+from pipeline.web.context import CALL_TIMEOUT_S, NO_PICTURE, OneCamera, Running
 from pipeline.web.replies import returns
 
 router = APIRouter(prefix="/api", tags=["cameras"])
@@ -94,6 +96,17 @@ def plan(coordinator: Running, camera: OneCamera) -> previews.FloorPlan:
     if not (floor := coordinator.pool.ask(camera.name, previews.plan)):
         raise HTTPException(404, "the camera has no ground section, or no picture yet")
     return floor if camera.count else replace(floor, people=[])
+
+
+@router.post("/cameras/{name}/accept-view")
+def accept_view(
+    coordinator: Running, camera: OneCamera, body: Acknowledgement | None = None
+) -> list[AlertEvent]:
+    """Takes what the camera now shows as its proper view, and returns the acknowledged alerts."""
+    call = partial(coordinator.accept_view, camera.name, body.note if body else "")
+    if not (events := coordinator.calls.submit(call).result(CALL_TIMEOUT_S)):
+        raise HTTPException(409, "no alert about this camera's view is open")
+    return events
 
 
 @router.get("/cameras/{name}/history")

@@ -1,9 +1,10 @@
 // The banner of open alerts, and the log.
 
-import { json, repeat, request } from "./api.js";
+import { cameraUrl, json, repeat, request } from "./api.js";
 import { el, keyedList } from "./dom.js";
 
 const ORDER = ["critical", "warning", "info"];
+const VIEW_FAULTS = ["dark", "covered", "blurred", "moved"];
 const heading = (alert) => `${alert.severity === "critical" ? "▲▲" : "▲"} ${alert.severity.toUpperCase()}`;
 
 function acknowledgeForm(alert) {
@@ -18,13 +19,26 @@ function acknowledgeForm(alert) {
   return el("form", { onsubmit }, note, el("button", {}, label), error);
 }
 
+function acceptViewButton(alert) {
+  // Acknowledging a moved camera's alert accepts its view, so that needs no second button.
+  if (!VIEW_FAULTS.includes(alert.fault) || (alert.fault === "moved" && alert.event === "raised")) return null;
+  const error = el("span", { role: "alert" });
+  async function onclick() {
+    if (!confirm(`Does ${alert.camera} show all that it should? Its crowd alerts can then clear.`)) return;
+    await request(`${cameraUrl(alert.camera)}/accept-view`, "POST")
+      .catch((failure) => (error.textContent = failure.message));
+  }
+  return el("span", {}, el("button", { type: "button", onclick }, "Accept the new view"), error);
+}
+
 export function alertBanner(parent) {
   const show = keyedList(parent, (alert) => {
     const isNew = alert.event === "raised";
     return {
       element: el("div", { class: `alert ${alert.severity}${isNew ? " new" : ""}` },
         el("b", {}, heading(alert)), el("span", { class: "text" }, alert.text),
-        isNew ? acknowledgeForm(alert) : el("span", {}, "✓ acknowledged", alert.note && `: ${alert.note}`)),
+        isNew ? acknowledgeForm(alert) : el("span", {}, "✓ acknowledged", alert.note && `: ${alert.note}`),
+        acceptViewButton(alert)),
     };
   });
   const rank = (alert) => (alert.event === "raised" ? 0 : 10) + ORDER.indexOf(alert.severity);

@@ -22,6 +22,8 @@ def see(trial, camera, floor, time=0, *, hiding=False):
     """With `hiding`, the camera gets only the heads that are not behind other people."""
     PAVING.camera = camera
     heads = (PAVING.visible_heads if hiding else PAVING.heads)(standing(floor))[:, :2]
+    # These heads come and go over a picture that never changes, which would be a fault.
+    trial.analyzer.health.accept_view()
     return trial.see(time, PAVING.background, exact_heads(heads))
 
 

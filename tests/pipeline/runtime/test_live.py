@@ -73,7 +73,7 @@ def test_two_cameras_publish_counts_raise_and_clear_an_alert_and_record(
         frames, counts = scenes.decode(segment), redis.counts(name)
         assert frames[0][1].shape == (360, 640, 3)
         assert frames[-1][0] == pytest.approx(counts[-1]["pts"] - counts[0]["pts"], abs=1)
-    stored = b"".join(path.read_bytes() for path in (tmp_path / "state").iterdir())
+    stored = b"".join(path.read_bytes() for path in (tmp_path / "state").rglob("*.*"))
     assert "w0rd" not in f"{run.log}{redis.messages}{stored}"
 
 

@@ -21,13 +21,13 @@ def test_an_alert_that_was_sent_but_not_noted_as_sent_is_not_sent_again(tmp_path
     alert_manager = AlertManager(lambda event: log.record(event, ["redis"]))
     alert_manager.raise_(AlertKey("gate", metric="count", threshold=1), 2, 0)
     log.stop(5)
-    sink = RedisSink(redis.url, site, log, print)
+    sink = RedisSink(redis.url, site, log, print, print)
     wait_until(redis.alerts)
     sink.stop(5)
 
     log = AlertLog(tmp_path)
     assert log.left_open == list(alert_manager.open.values())
-    sink = RedisSink(redis.url, site, log, print)
+    sink = RedisSink(redis.url, site, log, print, print)
     sink.stop(5)
     log.stop(5)
     assert redis.events() == ["raised"]
@@ -40,7 +40,9 @@ def site_alerts(tmp_path, redis, cleanup):
 
     def start():
         log, notes = AlertLog(tmp_path), []
-        sink = RedisSink(redis.url, site_in(tmp_path), log, lambda _, note: notes.append(note))
+        sink = RedisSink(
+            redis.url, site_in(tmp_path), log, lambda _, note: notes.append(note), print
+        )
         cleanup(log.stop, 5)
         cleanup(sink.stop, 5)
 
@@ -130,7 +132,7 @@ def test_an_option_that_fails_only_in_use_is_a_fault_and_no_crash(option, redis,
     site, log = site_in(tmp_path, redis=f"{redis.url}?{option}"), AlertLog(tmp_path)
     cleanup(log.stop, 5)
     refuse_taken_names(site.redis, site)
-    sink = RedisSink(site.redis, site, log, print)
+    sink = RedisSink(site.redis, site, log, print, print)
     wait_until(lambda: sink.fault)
     sink.stop(5)
     assert sink.crash is None

@@ -95,7 +95,8 @@ def test_every_route_answers_as_openapi_describes_it_and_gives_away_no_password(
             body = bodies.get(path) if method != "get" else None
             known = path.format(name="gate", alert_id=alert, still_id=still["id"])
             status, reply = call(run, known, method.upper(), body)
-            assert status == (204 if path == "/signin" else 200), (path, reply)
+            usual = {"/signin": 204, "/api/cameras/{name}/accept-view": 409}.get(path, 200)
+            assert status == usual, (path, reply)
             assert "hunter2" not in str(reply)
             if status == 200:
                 check(reply, operation["responses"]["200"])
