@@ -43,7 +43,7 @@ class OverlayPublisher(OutputThread[tuple[Picture, FrameResult, Camera] | None])
             return False
         if items and items[-1]:
             self._picture, result, camera = items[-1]
-            protect(self._picture, camera, result.detected)
+            protect(self._picture, camera, result)
             draw_overlay(self._picture, result, camera)
             self._valid_until = now + result.valid_s
         elif items or self.is_stopping or now >= self._valid_until:
