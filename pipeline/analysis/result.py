@@ -35,6 +35,8 @@ class FrameResult:
     """The last event of each of the camera's open alerts."""
     valid_s: float = 0
     """How long this result stands if no other frame follows."""
+    blur_mask: np.ndarray | None = None
+    """For `blur_heads`, a small mask of where people may be. Without it, they may be anywhere."""
 
     @property
     def trusted(self) -> bool:

@@ -11,6 +11,8 @@ from pipeline.config.site import Site
 
 HeadFinder = Callable[[Picture], Heads]
 """An `ehnet` counter, or any other function that finds the heads in an RGB picture."""
+POSSIBLE_HEAD = 0.1
+"""The confidence above which something is worth blurring."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,15 @@ class Model:
     concurrency: int
     """How many threads must call `find_heads` at once to keep the hardware busy."""
     description: str
+
+    def find_possible_heads(self, picture: Picture) -> tuple[Heads, Heads]:
+        """Returns the heads to count, and those together with anything that might be one."""
+        if not isinstance(counter := self.find_heads, Counter):
+            heads = counter(picture)
+            return heads, heads
+        threshold = counter.engine.threshold
+        possible = counter(picture, threshold=min(POSSIBLE_HEAD, threshold))
+        return possible.where(possible.scores > threshold), possible
 
 
 @dataclass(frozen=True)

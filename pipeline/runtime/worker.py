@@ -21,8 +21,8 @@ from pipeline.video.outputs import VideoOutputs
 
 TICK_S = 0.1
 
-Inference = tuple[Heads, View]
-"""What the inference threads make of a frame."""
+Inference = tuple[Heads, Heads, View]
+"""What the inference threads make of a frame: its heads, its possible heads and its view."""
 
 
 class Worker:
@@ -103,17 +103,23 @@ class Worker:
 
     def _infer(self, frame: Frame) -> Inference:
         """Runs on the scheduler's threads."""
-        return self._model.find_heads(frame.picture), take_view(frame.picture)
+        pipeline = self.pipelines.get(frame.camera)
+        if pipeline and pipeline.camera.blur_heads:
+            heads, possible_heads = self._model.find_possible_heads(frame.picture)
+        else:
+            heads = possible_heads = self._model.find_heads(frame.picture)
+        return heads, possible_heads, take_view(frame.picture)
 
     def _analyse(
         self, camera: CameraPipeline, event: CaptureEvent, inference: Inference | None
     ) -> Iterator[tuple[str, Report]]:
         if isinstance(event, Frame):
             assert inference is not None
-            result, report = camera.analyse(event, *inference)
+            heads, possible_heads, view = inference
+            result, report = camera.analyse(event, heads, view)
             # The count goes out first, since the picture has to be copied for showing.
             yield camera.name, report
-            self.video.show(event.picture, result, camera.camera)
+            self.video.show(event.picture, result, camera.camera, possible_heads)
             event.release()
             return
         if isinstance(event, SourceDown):

@@ -1,16 +1,20 @@
 """The outputs that need the pictures themselves, and so run on the worker."""
 
 import time
+from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ehnet.counter import Heads
 from ehnet.images import Picture
 from pipeline.analysis.result import FrameResult
 from pipeline.concurrency.output_thread import OutputThread, stop_all
 from pipeline.config.camera import Camera
 from pipeline.config.services import Recordings
 from pipeline.config.source import Source
+from pipeline.video.blur_mask import BlurMask
 from pipeline.video.live_view import LiveView
 from pipeline.video.overlay import OverlayRecorder
 from pipeline.video.publisher import OverlayPublisher
@@ -24,6 +28,7 @@ class VideoOutputs:
         self._limits, self._wake = limits, wake
         self.live_view = LiveView() if live_view else None
         self._overlays: dict[str, OverlayRecorder | OverlayPublisher] = {}
+        self._blur_masks: defaultdict[str, BlurMask] = defaultdict(BlurMask)
         self._retired: list[OverlayRecorder | OverlayPublisher] = []
 
     @property
@@ -52,7 +57,12 @@ class VideoOutputs:
         if self.live_view and shown[0] != shown[1]:
             self.live_view.forget(name)
 
-    def show(self, picture: Picture, result: FrameResult, camera: Camera) -> None:
+    def show(
+        self, picture: Picture, result: FrameResult, camera: Camera, possible_heads: Heads
+    ) -> None:
+        if camera.blur_heads and (camera.overlay or self.live_view):
+            mask = self._blur_masks[result.camera].update(result.pts, picture, possible_heads)
+            result = replace(result, blur_mask=mask)
         if camera.overlay:
             if isinstance(camera.overlay, Path) and result.camera not in self._overlays:
                 self._open(result.camera, camera.overlay, camera)
@@ -82,6 +92,7 @@ class VideoOutputs:
     def forget(self, name: str) -> None:
         self.end(name)
         self._retire(name)
+        self._blur_masks.pop(name, None)
         if self.live_view:
             self.live_view.forget(name)
 

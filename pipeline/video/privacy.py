@@ -10,23 +10,30 @@ from pipeline.analysis.result import FrameResult
 from pipeline.config.camera import Camera
 
 HIDDEN_GREY = (40, 40, 40)
+BLOCKS_A_HEAD = 6
+"""A face cannot be made out from so few blocks, however near the camera it is."""
 
 
 def protect(picture: Picture, camera: Camera, result: FrameResult) -> None:
     """Changes `picture` in place. It must be at the source's size."""
-    (height, width), heads = picture.shape[:2], result.detected
     # Hiding comes first, so that the blur cannot smear a hidden area past its edge.
     _hide(picture, camera, result.offset)
-    if camera.blur_heads and heads.count:
-        block = max(8, max(width, height) // 64)
-        coarse = (max(1, width // block), max(1, height // block))
-        mosaic = cv2.resize(picture, coarse, interpolation=cv2.INTER_AREA)
-        mosaic = cv2.resize(mosaic, (width, height), interpolation=cv2.INTER_NEAREST)
-        mask = np.zeros((height, width), np.uint8)
-        radii = (0.6 * heads.spacing_px).clip(block).astype(int).tolist()
-        for centre, radius in zip(heads.points.astype(int).tolist(), radii, strict=True):
-            cv2.circle(mask, centre, radius, 1, -1)
-        cv2.copyTo(mosaic, mask, picture)
+    if camera.blur_heads:
+        _pixelate(picture, result)
+
+
+def _pixelate(picture: Picture, result: FrameResult) -> None:
+    height, width = picture.shape[:2]
+    largest_head_px = result.detected.size_px.max(initial=0)
+    block = max(8, max(width, height) // 64, round(largest_head_px / BLOCKS_A_HEAD))
+    coarse = (max(1, width // block), max(1, height // block))
+    mosaic = cv2.resize(picture, coarse, interpolation=cv2.INTER_AREA)
+    mask = np.ones((1, 1), bool) if result.blur_mask is None else result.blur_mask
+    mosaic, mask = (
+        cv2.resize(small, (width, height), interpolation=cv2.INTER_NEAREST)
+        for small in (mosaic, mask.view(np.uint8))
+    )
+    cv2.copyTo(mosaic, mask, picture)
 
 
 def _hide(picture: Picture, camera: Camera, offset: tuple[float, float] | None) -> None:

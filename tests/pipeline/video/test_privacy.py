@@ -1,15 +1,97 @@
+"""Nobody is recognisable under `blur_heads`, and nothing shows of a `hide` area."""
+
+from dataclasses import replace
+
 import numpy as np
+import pytest
 
+from pipeline.inference.model import Model
 from pipeline.simulation.trial import Trial, exact_heads
-from pipeline.video.privacy import protect
+from pipeline.video.blur_mask import BlurMask
+from pipeline.video.privacy import HIDDEN_GREY, protect
+from tests.support import blindings, scenes, shared
+
+NOBODY = exact_heads(np.zeros((0, 2)))
+SCENE = np.random.default_rng(0).integers(60, 200, (360, 640, 3), np.uint8)
+BLURRING = Trial(blur_heads=True)
+RESULT = BLURRING.see(0, SCENE, NOBODY)
 
 
-def test_blurring_takes_the_detail_out_of_heads_and_leaves_the_rest():
-    picture = np.random.default_rng(0).integers(0, 256, (360, 640, 3), np.uint8)
-    shown = picture.copy()
-    trial = Trial(blur_heads=True)
-    protect(
-        shown, trial.analyzer.camera, trial.see(0, picture, exact_heads(np.array([[100, 100]])))
-    )
-    assert shown[88:112, 88:112].std() < 15
-    assert np.array_equal(shown[200:], picture[200:])
+def show(mask, time, picture, heads=NOBODY):
+    result = replace(RESULT, detected=heads, blur_mask=mask.update(time, picture, heads))
+    protect(shown := picture.copy(), BLURRING.analyzer.camera, result)
+    return shown
+
+
+def is_flat(shown):
+    """Whether each pixel equals the one to its right or left, as within a block of a mosaic."""
+    same = (shown[:, 1:] == shown[:, :-1]).all(2)
+    return np.pad(same, ((0, 0), (1, 0))) | np.pad(same, ((0, 0), (0, 1)))
+
+
+def learned():
+    mask = BlurMask()
+    assert is_flat(show(mask, 0, SCENE)).all()
+    assert np.array_equal(show(mask, 1, SCENE), SCENE)
+    return mask
+
+
+def test_99_percent_of_real_heads_are_covered_and_most_of_the_picture_is_sharp(counter):
+    tracks = np.loadtxt(shared("video/campus_tracks.csv"), delimiter=",", skiprows=1)
+    model, mask, covered, sharp = Model(counter, 1, ""), BlurMask(), [], []
+    for frame, (time, picture) in enumerate(scenes.decode(shared("video/campus.mp4"))):
+        if frame % 2:
+            continue
+        shown = show(mask, time, picture, model.find_possible_heads(picture)[1])
+        sharp.append((shown == picture).all(2).mean())
+        for left, top, width, height in tracks[tracks[:, 0] == frame, 2:6].clip(0):
+            rows = slice(int(top), int(top + 0.2 * height))
+            columns = slice(int(left + 0.25 * width), int(left + 0.75 * width))
+            covered.append(is_flat(shown[rows])[:, columns].all())
+    print(f"{np.mean(covered):.1%} of {len(covered)} heads, {np.median(sharp):.0%} left sharp")
+    assert np.mean(covered) >= 0.99
+    assert np.median(sharp) > 0.5
+
+
+def test_the_heads_to_count_are_the_same_with_possible_ones_as_without(counter):
+    picture = scenes.picture(50)
+    heads, possible = Model(counter, 1, "").find_possible_heads(picture)
+    assert np.array_equal(heads.points, counter(picture).points)
+    assert np.array_equal(possible.points, counter(picture, threshold=0.1).points)
+
+
+def test_someone_whom_the_model_misses_stays_blurred_for_as_long_as_they_stir():
+    mask = learned()
+    for time in range(2, 200, 2):
+        picture = SCENE.copy()
+        picture[100:130, 100:130] = np.roll(SCENE[:30, :30] // 3, time // 20, 0)
+        shown = show(mask, time, picture)
+        assert is_flat(shown)[100:130, 100:130].all()
+        assert np.array_equal(shown[200:], SCENE[200:])
+
+
+def test_a_thing_that_is_put_down_turns_sharp_after_a_minute():
+    mask, picture = learned(), SCENE.copy()
+    picture[100:130, 100:130] //= 3
+    sharp = [np.array_equal(show(mask, time, picture), picture) for time in (2, 61, 62)]
+    assert sharp == [False, False, True]
+
+
+def test_a_still_head_is_blurred_whole_and_coarsely_even_if_it_is_missed_for_a_moment():
+    mask, head = learned(), replace(exact_heads(np.array([[300, 180]])), size_px=np.float32([120]))
+    face = show(mask, 2, SCENE, head)[120:240, 240:360]
+    assert len(np.unique(face.reshape(-1, 3), axis=0)) <= 7 * 7
+    assert is_flat(show(mask, 3, SCENE))[120:240, 240:360].all()
+    assert np.array_equal(show(mask, 4, SCENE), SCENE)
+
+
+@pytest.mark.parametrize("shift", [0, 0.015, 0.05, 200 / 640])
+def test_a_hidden_area_never_comes_into_view_when_the_camera_shifts(shift):
+    trial = Trial(hide=[[[0.39, 0.39], [0.61, 0.39], [0.61, 0.61], [0.39, 0.61]]])
+    scene = scenes.painter().background.copy()
+    scene[144:216, 256:384] = (255, 0, 255)
+    for n in range(20):
+        picture = np.uint8(blindings.knock(shift)(scene, n >= 10))
+        protect(picture, trial.analyzer.camera, trial.see(n / 5, picture, NOBODY))
+        assert not (picture == (255, 0, 255)).all(2).any()
+    assert (picture == HIDDEN_GREY).all() == (shift > 0.02)
