@@ -19,6 +19,13 @@ recordings:                       # limits for each live camera's overlays, and 
 #   port: 8080
 #   password: ${WEB_PASSWORD}     # required on any address but loopback
 
+# mqtt:                           # a broker that gets the same messages as Redis
+#   url: mqtt://127.0.0.1:1883    # or mqtts
+#   username: crowdwatch
+#   password: ${MQTT_PASSWORD}
+#   certificate:                  # for mqtts: its own certificate, or its authority's
+#   discovery: true               # announce the sensors to Home Assistant
+
 # notify:
 #   duty_officer:
 #     url: json://127.0.0.1:9000/alerts   # any Apprise URL

@@ -10,7 +10,7 @@ from hypothesis import settings
 
 import ehnet
 from pipeline.simulation.rtsp import Publisher, RtspServer, find_mediamtx
-from tests.support import dot_counter, dots, require, scenes
+from tests.support import certificates, dot_counter, dots, require, scenes
 from tests.support.running import RedisServer, Run
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
@@ -47,6 +47,11 @@ def dot_clips(tmp_path_factory):
 def cleanup():
     with ExitStack() as stack:
         yield stack.callback
+
+
+@pytest.fixture
+def issue(tmp_path_factory):
+    return partial(certificates.issue, tmp_path_factory)
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ehnet.errors import InputError
+from ehnet.errors import InputError, describe
 from pipeline.cli.options import Config
 
 if TYPE_CHECKING:
@@ -17,7 +17,8 @@ log = logging.getLogger(__name__)
 def check(
     config: Config,
     probe: Annotated[
-        bool, typer.Option("--probe", help="Also try each camera and Redis, and show the geometry.")
+        bool,
+        typer.Option("--probe", help="Also try each camera and server, and show the geometry."),
     ] = False,
 ) -> int:
     """Validate a cameras.yaml. Without --probe this connects to nothing."""
@@ -30,7 +31,7 @@ def check(
     zones = sum(len(camera.zones) for camera in site.cameras.values())
     rules = sum(len(camera.rules) for camera in site.cameras.values())
     print(f"{config} is valid. Cameras: {len(site.cameras)}, zones: {zones}, alert rules: {rules}.")
-    return max(_probe_redis(site), _probe_cameras(site)) if probe else 0
+    return max(_probe_redis(site), _probe_mqtt(site), _probe_cameras(site)) if probe else 0
 
 
 def _probe_redis(site: "Site") -> int:
@@ -43,6 +44,20 @@ def _probe_redis(site: "Site") -> int:
             log.error("%s", site.origin.explain(("redis",), f"{redact(site.redis)}: {obstacle}"))
             return 1
         print(f"redis: {redact(site.redis)} answers")
+    return 0
+
+
+def _probe_mqtt(site: "Site") -> int:
+    from pipeline.sinks.mqtt_connection import MqttConnection
+
+    if site.mqtt:
+        shown = site.mqtt.address.shown
+        try:
+            MqttConnection(site.mqtt, "").close()
+        except OSError as error:
+            log.error("%s", site.origin.explain(("mqtt", "url"), f"{shown}: {describe(error)}"))
+            return 1
+        print(f"mqtt: {shown} answers")
     return 0
 
 

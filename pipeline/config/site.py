@@ -13,6 +13,7 @@ from pipeline.config.base import LocalPath, Name, Positive, Problem, Section, re
 from pipeline.config.camera import Camera
 from pipeline.config.document import Origin
 from pipeline.config.group import Group
+from pipeline.config.mqtt import Mqtt
 from pipeline.config.services import Notify, Prefix, Recordings, RedisUrl, Web
 
 MAX_CAMERAS = 2000
@@ -30,6 +31,7 @@ class Site(Section):
     offline_alert_s: Positive = 20
     recordings: Recordings = Field(default_factory=Recordings)
     web: Web | None = None
+    mqtt: Mqtt | None = None
     notify: dict[Name, Notify] = {}
     cameras: Annotated[dict[Name, Camera], Field(min_length=1, max_length=MAX_CAMERAS)]
     groups: dict[Name, Group] = {}

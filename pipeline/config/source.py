@@ -9,6 +9,7 @@ from urllib.parse import quote, unquote, urlsplit
 SCHEMES = ("rtsp", "rtsps", "http", "https", "rtmp", "rtmps", "srt", "onvif")
 ENCRYPTED = ("rtsps", "https", "rtmps")
 PORTS = {"rtsps": 322, "http": 80, "https": 443, "rtmps": 443, "onvif": 80}
+PORTS |= {"mqtt": 1883, "mqtts": 8883}
 """The default ports of the schemes that we connect to ourselves."""
 MAX_SRT_LATENCY_MS = 5000
 _HOST = r"(\[[0-9a-fA-F:.]+\]|[\w.-]+)(:\d{1,5})?(?=$|[/?])"
@@ -64,7 +65,7 @@ class Address:
                 "and @ as %40 in a path"
             )
         host = re.match(_HOST, place)
-        if not host or int((host[2] or ":0")[1:]) > 65535:
+        if not host or not _can_be_looked_up(host[1]) or int((host[2] or ":0")[1:]) > 65535:
             raise ValueError("the address has no valid host and port")
         username, colon, password = login.partition(":")
         secret = unquote(password) if colon else None
@@ -83,6 +84,14 @@ class Address:
         parts = (username or self.username or "", password or self.password or "")
         login = ":".join(quote(part, safe="") for part in parts) + "@" if any(parts) else ""
         return f"{self.scheme}://{login}{self.host}{self.tail}"
+
+
+def _can_be_looked_up(name: str) -> bool:
+    """Python's sockets raise UnicodeError, and not OSError, for a name such as `a..b`."""
+    try:
+        return bool(name.encode("idna"))
+    except UnicodeError:
+        return False
 
 
 def parse_source(text: str, folder: Path, username: str | None, password: str | None) -> Source:

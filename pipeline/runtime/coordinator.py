@@ -30,7 +30,7 @@ from pipeline.video.snapshot import Snapshot
 
 log = logging.getLogger(__name__)
 
-FIXED_KEYS = ("redis", "prefix", "state_dir", "web")
+FIXED_KEYS = ("redis", "prefix", "mqtt", "state_dir", "web")
 STALLED_AFTER_S = 5
 
 PoolFactory = Callable[[WorkerSettings, AlertManager, CallQueue, CameraRegistry], WorkerPool]

@@ -12,6 +12,7 @@ from pipeline.messages.group import GroupMessage
 from pipeline.messages.status import StatusMessage
 from pipeline.sinks.base import Sink
 from pipeline.sinks.durable import DurableSink
+from pipeline.sinks.mqtt import MqttSink
 from pipeline.sinks.notification import NotificationSink
 from pipeline.sinks.redis import RedisSink
 from pipeline.sinks.threaded import ThreadedSink
@@ -44,6 +45,7 @@ class Outputs:
         self.open_alerts = {event.id: event for event in self.alert_log.left_open}
         """The last event of each, by id. It is replaced whole, since other threads read it."""
         self.redis = RedisSink(redis_url, site, self.alert_log, on_acknowledge, on_accept_view)
+        self._mqtt = [MqttSink(site.mqtt, site, self.alert_log)] if site.mqtt else []
         self.history = HistoryWriter(site.state_dir, site.history_days)
         self._replays = ReplayWriter(site.state_dir)
         self.clips = (
@@ -64,6 +66,8 @@ class Outputs:
 
     def configure(self, site: Site) -> None:
         self.redis.site, self.history.days = site, site.history_days
+        for mqtt in self._mqtt:
+            mqtt.site = site
         if self.clips:
             self.clips.limits = site.recordings
         for name in self._notifications.keys() - site.notify.keys():
@@ -75,7 +79,7 @@ class Outputs:
                     name, settings, self.alert_log, lambda: self.open_alerts
                 )
             self._notifications[name].settings = settings
-        self._sinks = [self.redis, *self._notifications.values(), *self._extra_sinks]
+        self._sinks = [self.redis, *self._mqtt, *self._notifications.values(), *self._extra_sinks]
 
     def publish_count(self, message: CountMessage, at: float, replay_start: float | None) -> None:
         """`at` and `replay_start` are those of its `Sample` in the history."""

@@ -3,7 +3,6 @@
 import base64
 import http.server
 import io
-import ipaddress
 import ssl
 import threading
 
@@ -19,11 +18,11 @@ from pipeline.config.camera import Camera
 from pipeline.config.loading import load_site
 from pipeline.simulation.rtsp import RtspServer, find_mediamtx
 from tests.support import require, scenes, wait_until
+from tests.support.certificates import LOOPBACK
 from tests.support.running import crowdwatch
 
 LOGIN = {"username": "viewer", "password": "s3cret#"}
 AUTHORIZATION = "Basic " + base64.b64encode(b"viewer:s3cret#").decode()
-LOOPBACK = x509.IPAddress(ipaddress.ip_address("127.0.0.1"))
 
 
 class MjpegCamera(http.server.BaseHTTPRequestHandler):
