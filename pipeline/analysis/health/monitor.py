@@ -41,7 +41,9 @@ class CameraHealth:
         self, name: str, camera: Camera, alert_manager: AlertManager, known: KnownView | None
     ) -> None:
         self._name, self._alert_manager = name, alert_manager
-        self._freeze, self._missing = FreezeDetector(live=camera.source.live), MissingPeople()
+        was_frozen = AlertKey(name, fault="frozen") in alert_manager.open
+        self._freeze = FreezeDetector(live=camera.source.live, was_frozen=was_frozen)
+        self._missing = MissingPeople()
         self._faulty_since: float | None = None
         self._first_seen_at: dict[str, float] = {}
         self._last_seen_at: dict[str, float] = {}

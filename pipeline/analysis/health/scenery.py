@@ -21,7 +21,9 @@ ALIGN_EVERY_S = 2
 PLAIN_REACH = 4
 BETWEEN_TEXT = slice(2, -1)
 """The rows of blocks in which cameras print no clock or name."""
-LEARN_AFTER_S, REPLACE_AFTER_S, STALE_AFTER_S, ADAPT_S = 0.35, 30, 600, 1800
+LEARN_AFTER_S, TRUST_AFTER_S, PROVEN_S, STALE_AFTER_S, ADAPT_S = 0.35, 1.15, 10, 600, 1800
+REPLACE_AFTER, REPLACE_PATCH_AFTER = 3, 60
+"""Multiples of the time for which a block has proved itself. Something new must outlast that."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,7 @@ class Scenery:
     def __init__(self, known: KnownView) -> None:
         self._known = known
         self._steady_s = np.zeros(GRID)
+        self._proven_s = np.full(GRID, float(PROVEN_S))
         self._was_lost = np.zeros(GRID, bool)
         self._aligned_at = -np.inf
 
@@ -68,7 +71,7 @@ class Scenery:
         """Judges the blocks that are free of people. Those marked `is_open` cannot be hidden."""
         known, scenery = self._known, Patterns(self._known.edges)
         is_known = known.unseen_s < np.inf
-        is_judged = is_free & (known.unseen_s < STALE_AFTER_S)
+        is_judged = is_free & self._is_trusted()
         ratios = view.brightness / np.maximum(known.brightness, 1)
         # The upper quartile, since a dark cover over part of the view is no change of light.
         light = _upper_quartile(ratios[is_known & is_free])
@@ -113,14 +116,19 @@ class Scenery:
         known.offset = match.offset
         known.unseen_s = np.where(match.is_floor, 0, known.unseen_s + np.float32(elapsed_s))
         self._steady_s = np.where(is_empty & ~match.is_floor, self._steady_s + elapsed_s, 0)
-        wait_s = np.where(match.is_hidden, np.inf, REPLACE_AFTER_S)
-        is_new = self._steady_s >= np.where(known.unseen_s < STALE_AFTER_S, wait_s, LEARN_AFTER_S)
+        wait_s = self._proven_s * np.where(match.is_hidden, REPLACE_PATCH_AFTER, REPLACE_AFTER)
+        is_new = self._steady_s >= np.where(self._is_trusted(), wait_s, LEARN_AFTER_S)
         weights = np.where(
             is_new, 1, (is_empty & match.is_floor) * np.float32(blend(elapsed_s, ADAPT_S))
         )
         known.edges += weights[..., None] * (match.edges.values - known.edges)
         known.brightness += weights * (view.brightness - known.brightness)
-        known.unseen_s[is_new] = 0
+        self._proven_s = np.minimum(self._proven_s + elapsed_s * match.is_floor, PROVEN_S)
+        known.unseen_s[is_new] = self._proven_s[is_new] = 0
+
+    def _is_trusted(self) -> np.ndarray:
+        """What kept still for only a moment may be a slow walker whom the model missed."""
+        return (self._known.unseen_s < STALE_AFTER_S) & (self._proven_s >= TRUST_AFTER_S)
 
     def _align(
         self, time: float, view: View, scenery: Patterns, is_landmark: np.ndarray

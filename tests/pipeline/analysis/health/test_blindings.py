@@ -82,7 +82,7 @@ def test_a_cover_that_slides_across_or_against_a_walking_crowd_clears_nothing(co
 def test_a_cover_that_slides_along_with_a_walking_crowd_shows_on_the_known_floor(counter, scene):
     people = counter(scene["walking crowd"](0)).count
     watch = Watch(counter, alerts=[{"above": 0.8 * people, "for": 0.4, "clear_for": 1}])
-    watch.play(scene["walking crowd"], 1, EMPTY_FLOOR)
+    watch.play(scene["walking crowd"], 4, EMPTY_FLOOR)
     watch.play(scene["walking crowd"], 2)
     watch.play(scene["walking crowd"], 10, happens.banner(0.7), over_s=5)
     assert watch.story == [("raised", "count"), ("raised", "covered")]

@@ -6,6 +6,7 @@ import pytest
 from pipeline.simulation.trial import Trial, exact_heads
 from tests.support import scenes
 from tests.support.blindings import sensor, with_clock
+from tests.support.watching import Watch
 
 SEATED = exact_heads(np.column_stack([np.arange(10) * 50 + 100, np.full(10, 300)]))
 
@@ -29,11 +30,28 @@ def test_a_freeze_is_found_in_a_file_within_10_s(counter, scene, tmp_path, place
     assert results[-1].reading is None
 
 
-@pytest.mark.parametrize(("noise", "fault"), [(3, None), (0, "frozen")])
-def test_a_motionless_crowd_is_frozen_only_without_sensor_noise(campus, noise, fault):
+@pytest.mark.parametrize(
+    ("noise", "has_clock", "raised_at"), [(3, True, []), (0, False, [7]), (0, True, [62])]
+)
+def test_a_crowd_that_never_moved_is_frozen_only_without_sensor_noise(
+    campus, noise, has_clock, raised_at
+):
     trial = Trial()
-    pictures = [with_clock(sensor(campus[0], n, noise), n / 5) for n in range(40)]
-    assert [trial.see(n / 5, p, SEATED) for n, p in enumerate(pictures)][-1].fault == fault
+    for time in range(65):
+        picture = sensor(campus[0], time, noise)
+        trial.see(time, with_clock(picture, time) if has_clock else picture, SEATED)
+    assert [(event.fault, event.pts) for event in trial.events] == [
+        ("frozen", t) for t in raised_at
+    ]
+
+
+def test_a_freeze_under_a_clock_outlasts_a_restart(campus):
+    watch = Watch(lambda _: SEATED)
+    for n in range(120):
+        if n == 70:
+            watch.restart()
+        watch.see(n / 5, with_clock(campus[min(n, 20)], n / 5), SEATED)
+    assert watch.story == [("raised", "frozen")]
 
 
 def test_a_file_may_be_a_photograph(campus, tmp_path):

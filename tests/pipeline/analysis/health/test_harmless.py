@@ -87,11 +87,21 @@ def test_a_change_of_light_over_a_crowd_that_is_still_counted_is_no_fault(counte
         (walking_off((1, 0)), 20, 1),
         (walking_off((0, -1)), 17, 5),
         (walking_off(OUTWARD), 15, 5),
+        (walking_off(OUTWARD, speed=0.3), 50, 2),
         (walking_off((-1, 0), speed=4), 9, 5),
         (walking_off(np.sign(PLACES) * (1, 0), spread_s=8), 20, 5),
         (thinning(lambda time: 1 - (time - 2) / 8), 16, 5),
     ],
-    ids=["aside", "slow camera", "forward", "outward", "running", "one by one", "thinning"],
+    ids=[
+        "aside",
+        "slow camera",
+        "forward",
+        "outward",
+        "shuffling",
+        "running",
+        "one by one",
+        "thinning",
+    ],
 )
 def test_a_crowd_that_filled_the_view_from_the_start_walks_out_and_clears(crowd, seconds, rate):
     watch = Watch(crowd.heads, rate, alerts=[RULE])
