@@ -52,7 +52,8 @@ def take_view(picture: Picture) -> View:
     brightness = cv2.resize(tiny, GRID[::-1], interpolation=cv2.INTER_AREA)
     fine, coarse = _steepest(levels[1]), _steepest(levels[3])
     boldest = np.argsort(coarse, None)[-coarse.size // 4 :]
-    focus = float(np.median(fine.flat[boldest] / coarse.flat[boldest]))
+    # One grey level is only rounding, which would make a faint picture look sharp.
+    focus = float(np.median((fine.flat[boldest] - 1) / coarse.flat[boldest]))
     shades, edges = Patterns.of(tiny), Patterns.of(edge_image)
     return View(
         grey, small, shades, edge_image, edges, brightness, float(brightness.mean()), fine, focus
