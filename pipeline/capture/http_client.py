@@ -41,7 +41,7 @@ class HttpClient:
         for _ in range(MAX_REDIRECTS):
             response = self.request("GET", url)
             if response.status not in REDIRECTS:
-                check_status(response)
+                _check_status(response, is_camera=self._is_camera(_address(url)))
                 return response
             read_body(response)
             url = join(url, response.headers.get("Location", ""))
@@ -107,8 +107,9 @@ class HttpClient:
         return connection
 
 
-def check_status(response: HTTPResponse) -> None:
-    if response.status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
+def _check_status(response: HTTPResponse, *, is_camera: bool) -> None:
+    """Another host got no login, so its refusal locks no account and may be retried at once."""
+    if is_camera and response.status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
         raise LoginRefused
     if response.status in (HTTPStatus.BAD_REQUEST, HTTPStatus.NOT_FOUND):
         raise SourceError(NO_STREAM)

@@ -136,5 +136,5 @@ def test_another_host_may_give_the_segments_but_never_gets_the_password(
     entry = "moved" if is_redirected else f"{other}/a.ts"
     watcher = watch(serve(entry, schemes=["Basic"], moved=f"{other}/a.ts")[0], **LOGIN)
     first = watcher.until(lambda: watcher.events).events[0]
-    assert first == ("the user name or password was refused" if asks_for_login else (0, 5))
+    assert first == ("the camera answered with HTTP status 401" if asks_for_login else (0, 5))
     assert set(logins) == {None}
