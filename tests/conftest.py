@@ -1,7 +1,6 @@
 import http.server
 import json
 import shutil
-import threading
 from contextlib import ExitStack
 from functools import partial
 
@@ -11,6 +10,7 @@ from hypothesis import settings
 import ehnet
 from pipeline.simulation.rtsp import Publisher, RtspServer, find_mediamtx
 from tests.support import certificates, dot_counter, dots, require, scenes
+from tests.support.cameras import serve
 from tests.support.running import RedisServer, Run
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
@@ -102,8 +102,7 @@ def start_dot_run(start_run):
 @pytest.fixture
 def http_server(cleanup):
     def start(handler, port=0):
-        server = http.server.ThreadingHTTPServer(("127.0.0.1", port), handler)
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+        server = serve(handler, port)
         cleanup(server.server_close)
         cleanup(server.shutdown)
         return server

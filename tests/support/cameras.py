@@ -5,6 +5,7 @@ import hashlib
 import http.server
 import io
 import itertools
+import threading
 import time
 from urllib.request import parse_http_list, parse_keqv_list
 
@@ -147,3 +148,9 @@ class StillCamera(HttpCamera):
         else:
             kind = ("Content-Type", f"image/{self.format.lower()}")
             self.reply(still(50, time.monotonic(), self.format), headers=[kind])
+
+
+def serve(handler, port=0):
+    server = http.server.ThreadingHTTPServer(("127.0.0.1", port), handler)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    return server
