@@ -10,8 +10,8 @@ import av
 from ehnet.errors import InferenceError
 from pipeline.bench.clips import repeat
 from pipeline.bench.suites import Bench, heading, row
+from pipeline.capture.connecting import open_feed
 from pipeline.capture.errors import SOURCE_ERRORS, SourceError, explain
-from pipeline.capture.opening import demux, open_video
 from pipeline.capture.process import capture_config
 from pipeline.config.camera import Camera
 from pipeline.config.editing import shapes_of
@@ -52,10 +52,10 @@ def capacity(bench: Bench, site: Site) -> Iterator[str]:
 
 def _record(camera: Camera, clip: Path) -> float:
     """Copies a few seconds, over and over, without decoding them. Returns the frame rate."""
-    with open_video(capture_config(camera)) as stream:
+    with open_feed(capture_config(camera)) as feed:
         packets: list[av.Packet] = []
         deadline, span_s = time.monotonic() + 30, 0.0
-        for packet in demux(stream):
+        for packet, _ in feed.arrivals:
             if packet and packet.pts is not None and (packets or packet.is_keyframe):
                 packets.append(packet)
                 span_s = float((packet.pts - (packets[0].pts or 0)) * packet.time_base)
@@ -64,6 +64,6 @@ def _record(camera: Camera, clip: Path) -> float:
         if span_s <= 0:
             raise SourceError("it gave too little timed video to measure")
         rate = (len(packets) - 1) / span_s
-        stream.codec_context.decode(packets[0])
-        repeat(stream, packets, rate, FRAMES, clip)
+        feed.stream.codec_context.decode(packets[0])
+        repeat(feed.stream, packets, rate, FRAMES, clip)
     return rate

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from fractions import Fraction
 
 import av
 
@@ -21,6 +22,7 @@ def poll(client: HttpClient, rate: float | None) -> Iterator[Arrival]:
     while True:
         packet = av.Packet(read_body(client.get(client.url)))
         packet.pts, packet.is_keyframe = round(turn * interval_s * TICKS_PER_S), True
+        packet.time_base = Fraction(1, TICKS_PER_S)
         yield packet if packet.size else None, time.monotonic()
         turn = max(turn + 1, int((time.monotonic() - started_at) / interval_s))
         time.sleep(max(0, started_at + turn * interval_s - time.monotonic()))

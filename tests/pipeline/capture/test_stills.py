@@ -1,10 +1,14 @@
 """An address that gives one picture at a time is a live camera."""
 
+import av
 import pytest
 
+from pipeline.bench.capacity import _record
 from pipeline.capture.errors import RECORDING
 from pipeline.capture.protocol import NO_PICTURE
+from pipeline.config.camera import Camera as Settings
 from tests.support.cameras import LOGIN, HttpCamera, StillCamera, still
+from tests.support.dot_counter import find_dots
 
 
 def address(server):
@@ -55,3 +59,10 @@ def test_a_recording_is_refused(http_server, watch, dot_clips):
 
     watcher = watch(address(http_server(Server)))
     assert watcher.until(lambda: watcher.events).events == [RECORDING]
+
+
+def test_the_benchmark_can_take_its_sample(http_server, tmp_path):
+    camera = Settings.model_validate({"source": address(http_server(StillCamera)), "fps": 1})
+    assert _record(camera, tmp_path / "sample.mkv") == 1
+    with av.open(str(tmp_path / "sample.mkv")) as sample:
+        assert find_dots(next(sample.decode(video=0)).to_ndarray(format="rgb24")).count == 50
