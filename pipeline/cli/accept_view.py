@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from ehnet.errors import InputError
-from pipeline.cli.options import Prefix, Redis
+from pipeline.cli.options import Note, Prefix, Redis
 from pipeline.config import DEFAULT_PREFIX, DEFAULT_REDIS
 
 log = logging.getLogger(__name__)
@@ -17,7 +17,7 @@ PATIENCE_S = 5
 
 def accept_view(
     camera: Annotated[str, typer.Argument(help="A camera with an open alert about its view.")],
-    note: Annotated[str, typer.Option(help="Kept with the alert.")] = "",
+    note: Note = "",
     redis: Redis = DEFAULT_REDIS,
     prefix: Prefix = DEFAULT_PREFIX,
 ) -> int:

@@ -16,6 +16,7 @@ BodyClasses = Annotated[
     list[str] | None, typer.Option(metavar="CLASS", help="A class whose boxes are round bodies.")
 ]
 Redis = Annotated[str, typer.Option(metavar="URL", help="The Redis that the site publishes to.")]
+Note = Annotated[str, typer.Option(help="Kept with the alert.")]
 Prefix = Annotated[str, typer.Option(help="The `prefix` in the site's cameras.yaml.")]
 RedisOverride = Annotated[
     str | None, typer.Option(metavar="URL", help="Publish to this Redis instead.")

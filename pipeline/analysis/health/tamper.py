@@ -175,18 +175,19 @@ class TamperDetector:
         is_partly_lost = are_lost or hidden > MAX_HIDDEN
         if not (is_soft or is_smaller or is_partly_lost or known.is_moved or match.is_elsewhere):
             return Verdict(offset=offset)
+        # A camera that swings gives a blurred picture too, so only the scenery can vouch for it.
+        sure_offset = offset if match.is_in_place else None
         most_are_lost = missing.sum() > max(MIN_CROWD, seen.sum())
         is_blind = most_are_lost or match.is_elsewhere or hidden > 2 * MAX_HIDDEN
-        is_unplaced = known.is_moved or (is_blind and not match.is_in_place)
         is_faint = occupancy.are_unchanged or (occupancy.are_faint and not self.may_pan)
         if _is_dim(view) and (is_soft or is_blind):
             return Verdict("dark", is_blind=True)
         if is_soft or is_smaller or (is_faint and not known.is_moved and not match.is_hidden.any()):
-            return Verdict("blurred", is_soft or is_blind, None if is_unplaced else offset)
-        are_all_lost = is_unplaced and seen.sum() < 0.1 * missing.sum()
+            return Verdict("blurred", is_soft or is_blind, sure_offset)
+        are_all_lost = most_are_lost and not match.is_in_place and seen.sum() < 0.1 * missing.sum()
         if known.is_moved or (are_all_lost and not is_faint and _has_detail(view, seen)):
             return Verdict("moved", most_are_lost)
-        return Verdict("covered", is_blind, offset if match.is_in_place else None)
+        return Verdict("covered", is_blind, sure_offset)
 
     def _learn_sharpness(self, elapsed_s: float, view: View) -> None:
         known, focus = self.known, min(view.focus, SHARP)
