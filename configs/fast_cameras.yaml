@@ -42,7 +42,7 @@ data:
     validate_every: 0
   - path: simulated              # python -m pipeline.simulation.stills data/simulated
     share: 0.055
-    scale: [0.5, 1.4]
+    scale: [0.45, 1.5]
     validate_every: 0
 credit: >-
   Trained on ShanghaiTech (Zhang, Zhou, Chen, Gao and Ma, CVPR 2016; BSD-2-Clause), Human Dataset v2

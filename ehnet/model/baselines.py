@@ -7,6 +7,8 @@ from ehnet.model.layers import ConvNorm
 
 
 class Conv(nn.Sequential):
+    """Two plain convolutions."""
+
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__(ConvNorm(inputs, inputs, 3), ConvNorm(inputs, outputs, linear=True))
 

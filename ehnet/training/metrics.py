@@ -15,6 +15,8 @@ RADII_PX = (4, 8)
 
 @dataclass(frozen=True)
 class Localisation:
+    """How well the points sit on the labelled heads, in per cent."""
+
     radius_px: int
     pairing: str
     """`most`: the most pairs within the radius. `cheapest`: the assignment of least total distance,
@@ -26,6 +28,8 @@ class Localisation:
 
 @dataclass(frozen=True)
 class Scores:
+    """A model's errors over a set of pictures."""
+
     pictures: int
     mae: float
     rmse: float

@@ -14,14 +14,16 @@ from pipeline.simulation.painter import Painter
 FIRST_SEED = 1000
 
 
-def write_stills(folder: Path, count: int = 300) -> None:
+def write_stills(folder: Path, count: int = 600) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for seed in range(FIRST_SEED, FIRST_SEED + count):
         rng = np.random.default_rng(seed)
         tilt_deg = min(90, rng.uniform(15, 105))
-        camera = Camera(3.5 * (15 / 3.5) ** rng.random(), tilt_deg, rng.uniform(28, 65), (768, 512))
+        camera = Camera(
+            rng.uniform(3.5, rng.choice([8, 22])), tilt_deg, rng.uniform(28, 75), (768, 512)
+        )
         middle = camera.floor_at(np.array(camera.size) / 2)
-        half = rng.uniform(2, 7, 2)
+        half = rng.uniform(2, 7, 2) * max(1, camera.height_m / 10)
         floor = standing_places(middle - half, middle + half, rng.uniform(1, 6), rng)
         floor = floor[rng.random(len(floor)) < rng.choice([0.05, 0.2, 0.5, 1])]
         people = People(np.arange(len(floor)), floor, rng.normal(0, 0.13, floor.shape))
