@@ -10,27 +10,27 @@ learning_rate: 1.0e-3
 encoder_learning_rate: 6e-4
 data:
   - path: shanghaitech/part_A/train_data
-    share: 0.31
+    share: 0.37
     scale: [0.65, 1.4]
   - path: shanghaitech/part_B/train_data
-    share: 0.245
+    share: 0.235
     scale: [0.5, 1.5]
   - path: people                 # everyday photographs, squeezed square by their publisher
     unsure: people_unsure.csv
-    share: 0.25
+    share: 0.22
     mosaic: true
     scale: [0.15, 2.0]
     stretch: [1, 1.45]
     validate_every: 10
   - path: workers                # people with and without helmets, squeezed in the same way
-    share: 0.045
+    share: 0.04
     mosaic: true
     scale: [0.15, 1.2]
     stretch: [1, 1.45]
     validate_every: 10
   - path: things                 # gravel, foliage, animals and patterns
     nobody: true
-    share: 0.075
+    share: 0.06
     mosaic: true
     scale: [0.4, 2.8]
     validate_every: 10
