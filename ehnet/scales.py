@@ -18,9 +18,9 @@ from ehnet.images import Picture
 from ehnet.parts import Blocks, scan_parts, scan_resized
 from ehnet.tiling import scan
 
-LIKELY = 0.15
-"""Candidates above this confidence have a say in the choice of scales."""
-TINY_PX, TINY_HEADS = 7, 4
+LIKELY, LIKELY_LARGE = 0.15, 0.25
+"""Candidates above these confidences have a say in what is enlarged, and in what is shrunk."""
+TINY_PX, TINY_HEADS = 6, 4
 FIRST_LOOK = 1 / 4
 SHRUNK_FOR_HEADS_PX = {1 / 2: 30, 1 / 8: 200, 1 / 16: 400}
 TRUSTED_PX, TRUST_OCTAVES = (9, 72), 0.7
@@ -48,7 +48,7 @@ def scan_scales(picture: Picture, engine: Engine) -> Floats:
     ]
     for scale, least_px in SHRUNK_FOR_HEADS_PX.items():
         rows = np.concatenate([_trusted(level) for level in levels])
-        is_large = (rows[:, CONFIDENCE] > LIKELY) & (rows[:, SIZE] > least_px)
+        is_large = (rows[:, CONFIDENCE] > LIKELY_LARGE) & (rows[:, SIZE] > least_px)
         if is_large.any():
             wanted = blocks.sum_around(rows, is_large, round(0.5 / scale)) > 0.5
             levels.append(Level(scale, scan_parts(picture, on_part, scale, wanted), wanted))

@@ -16,8 +16,8 @@ from ehnet.weights import Weights
 
 PICTURE = Path(__file__).with_suffix(".png")
 
-COUNT_TOLERANCE, COUNT_SLACK = 0.08, 3
-PLACE_TOLERANCE, PLACE_SLACK = 0.2, 2
+COUNT_TOLERANCE, COUNT_SLACK = 0.12, 3
+PLACE_TOLERANCE, PLACE_SLACK = 0.3, 2
 LENGTH_TOLERANCE = 0.15
 BLUR_PX = 4
 

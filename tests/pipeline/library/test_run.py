@@ -295,7 +295,7 @@ def test_a_plain_script_needs_no_main_guard_and_a_duration_ends_it(
     (tmp_path / "script.py").write_text(
         "import pipeline\n"
         f"print([frame.count for frame in pipeline.count_video({str(clips[5])!r}, fps=5)])\n"
-        "pipeline.run('cameras.yaml', on_count=print, on_alert=print, duration=6)\n"
+        "pipeline.run('cameras.yaml', on_count=print, on_alert=print, duration=15)\n"
     )
     output = subprocess.check_output(
         [sys.executable, "script.py"], cwd=tmp_path, text=True, timeout=120

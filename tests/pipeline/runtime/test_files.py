@@ -155,7 +155,7 @@ def test_marks_that_do_not_fit_the_picture_end_the_run_with_the_key(redis, surge
 
 
 def test_the_demo_needs_no_installed_redis(tmp_path):
-    done = crowdwatch("demo", "--duration", 3, cwd=tmp_path, env={"PATH": ""})
+    done = crowdwatch("demo", "--duration", 12, cwd=tmp_path, env={"PATH": ""})
     for words in ("simulated", "fakeredis", "subscribe with", "dashboard is at", "out/demo.mp4"):
         assert words in done.stderr
     assert "error" not in done.stderr
