@@ -15,6 +15,7 @@ def find_label(image: Path) -> Path | None:
     for folder in beside.parents:
         if folder.name.lower() == "images":
             places.append(folder.with_name("labels") / beside.relative_to(folder))
+    places += [place.with_suffix(".TXT") for place in places]
     return next((place for place in places if place.is_file()), None)
 
 

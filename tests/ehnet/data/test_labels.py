@@ -98,7 +98,7 @@ def read(folder, files, **classes):
         {"export.json": json.dumps(STUDIO_TASKS)},
         {"export.json": json.dumps(STUDIO_MIN)},
         {"notes/a.xml": voc((6, 15, 15, 25), (25, 35, 35, 45)), "notes/b.xml": voc()},
-        {"a.txt": YOLO, "b.txt": "", "classes.txt": "car\nhead\n"},
+        {"a.txt": YOLO, "b.TXT": "", "classes.txt": "car\nhead\n"},
         {"labels/a.txt": YOLO, "labels/b.txt": "", "data.yaml": "names: {1: PersonHead}"},
     ],
 )
