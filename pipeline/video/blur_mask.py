@@ -9,9 +9,9 @@ from ehnet.images import Picture
 WIDTH_PX = 320
 CHANGE_LEVEL = 16
 """A greater difference in any colour is movement, and not noise."""
-MOVING_REACH_PX = 5
+MOVING_REACH_PX = 7
 """At `WIDTH_PX`. It takes in the parts of a person that happen to look like what is behind them."""
-HEAD_RADIUS, MIN_RADIUS_PX = 0.8, 3
+HEAD_RADIUS, MIN_RADIUS_PX = 1.2, 3
 """As a share of the head's height, and at `WIDTH_PX`."""
 HEAD_MEMORY_S = 2
 LEARN_AFTER_S, REPLACE_AFTER_S, ADAPT_S = 1, 60, 10
