@@ -13,23 +13,34 @@ from ehnet.engines.vino import ov
 LARGEST_WEIGHT = 64
 
 
-def narrow_weights(model: Any) -> None:
-    """Halves each dense convolution's weights and doubles their scale, in place.
+class QuantisedKernel:
+    """The weights of one convolution in an OpenVINO model: Multiply(Convert(integers), scale)."""
 
-    Depthwise convolutions are summed in 32 bits everywhere, and keep their eight bits.
-    """
-    for layer in model.get_ops():
-        if layer.get_type_name() != "Convolution":
-            continue
-        # A quantised kernel is Multiply(Convert(integers), scale).
-        kernel = _source(layer, 1)
-        if kernel.get_type_name() != "Multiply":
-            continue
-        convert = _source(kernel, 0)
-        integers, scale = _source(convert, 0).data, _source(kernel, 1).data
-        if np.abs(integers.astype(int)).max() > LARGEST_WEIGHT:
-            convert.set_argument(0, ov.op.Constant(halve(integers)).output(0))
-            kernel.set_argument(1, ov.op.Constant(2 * scale).output(0))
+    def __init__(self, layer: Any) -> None:
+        self.name: str = layer.get_friendly_name()
+        self._multiply = _source(layer, 1)
+        self._convert = _source(self._multiply, 0)
+        self.integers: np.ndarray = _source(self._convert, 0).data.copy()
+        self.scale: np.ndarray = _source(self._multiply, 1).data.copy()
+
+    def replace(self, integers: np.ndarray, scale: np.ndarray) -> None:
+        self._convert.set_argument(0, ov.op.Constant(integers).output(0))
+        self._multiply.set_argument(1, ov.op.Constant(scale).output(0))
+
+
+def quantised_kernels(model: Any) -> list[QuantisedKernel]:
+    """Those of dense convolutions. Depthwise ones are summed in 32 bits on every processor."""
+    dense = (layer for layer in model.get_ops() if layer.get_type_name() == "Convolution")
+    return [
+        QuantisedKernel(each) for each in dense if _source(each, 1).get_type_name() == "Multiply"
+    ]
+
+
+def narrow_weights(model: Any) -> None:
+    """Halves the weights that use all eight bits and doubles their scale, in place."""
+    for kernel in quantised_kernels(model):
+        if np.abs(kernel.integers.astype(int)).max() > LARGEST_WEIGHT:
+            kernel.replace(halve(kernel.integers), 2 * kernel.scale)
 
 
 def halve(kernel: np.ndarray) -> np.ndarray:
