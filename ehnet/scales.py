@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from ehnet.anchors import CONFIDENCE, SIZE, Floats
+from ehnet.anchors import CONFIDENCE, SIZE, SPACING, Floats
 from ehnet.engines import Engine
 from ehnet.images import Picture
 from ehnet.parts import Blocks, scan_parts, scan_resized
@@ -27,6 +27,9 @@ TRUSTED_PX, TRUST_OCTAVES = (9, 72), 0.7
 """A scale has a say about heads between these sizes. Its say fades toward both ends."""
 MERGED_FROM_PX, SAME_HEAD = 14, 0.4
 """From that size, candidates closer than this share of their size are one head."""
+CROWDED_PX, CROWD_MARGIN = (6, 20), 0.1
+"""A threshold that suits sparse scenes overcounts packed ones. So confidences are lowered by up to
+this margin as the distance between heads falls from the second length to the first."""
 
 
 class Level(NamedTuple):
@@ -52,7 +55,11 @@ def scan_scales(picture: Picture, engine: Engine) -> Floats:
         if is_large.any():
             wanted = blocks.sum_around(rows, is_large, round(0.5 / scale)) > 0.5
             levels.append(Level(scale, scan_parts(picture, on_part, scale, wanted), wanted))
-    return merge(levels, blocks)
+    rows = merge(levels, blocks)
+    rows[:, CONFIDENCE] -= np.interp(
+        np.log(rows[:, SPACING]), np.log(CROWDED_PX), (CROWD_MARGIN, 0)
+    )
+    return rows
 
 
 def _enlarged_where_tiny(

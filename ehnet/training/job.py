@@ -11,6 +11,7 @@ import torch
 
 from ehnet.data.crops import Crops
 from ehnet.engines import choose_device
+from ehnet.engines.reference import ReferenceEngine
 from ehnet.errors import InputError
 from ehnet.model.network import EHNet
 from ehnet.training.calibration import calibrate
@@ -70,13 +71,14 @@ def train(
 
 
 def with_int8(weights: Weights, crops: Crops, splits: list[Split]) -> Weights:
-    """Add the CPU engine's model. Quantising shifts the count, so it gets its own threshold."""
+    """Adds the CPU engine's model, with the threshold at which it counts as fp32 does."""
     from ehnet.engines.cpu import CpuEngine
     from ehnet.engines.quantise import quantise
 
     int8 = quantise(weights, _sample(crops, CALIBRATION_CROPS, CALIBRATION_PX))
-    threshold, _, summary = calibrate(CpuEngine(replace(weights, int8=int8)), splits)
-    log.info("int8: %s", summary)
+    engine = CpuEngine(replace(weights, int8=int8))
+    threshold, _, summary = calibrate(engine, splits, like=ReferenceEngine(weights))
+    log.info("int8, against fp32: %s", summary)
     return replace(weights, int8=replace(int8, threshold=threshold))
 
 

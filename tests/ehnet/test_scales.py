@@ -60,6 +60,15 @@ def test_a_crowd_of_tiny_heads_is_enlarged_with_nobody_lost_at_a_seam(left, top)
     assert_each_is_found_once(paint(1200, 700, heads), heads)
 
 
+@pytest.mark.parametrize(("spacing_px", "score"), [(3, 0.8), (6, 0.8), (20, 0.9), (99, 0.9)])
+def test_a_head_in_a_packed_crowd_needs_more_confidence(spacing_px, score):
+    class Spaced(Squares):
+        def __call__(self, picture, is_part=False):
+            return super().__call__(picture) * np.float32([1, 1, 1, spacing_px / 99, 1])
+
+    assert Counter(Spaced())(paint(64, 64, [(30, 30, 10)])).scores == pytest.approx([score])
+
+
 def test_only_the_parts_that_need_it_are_run_again():
     def work(heads):
         engine = Squares()

@@ -108,6 +108,7 @@ def test_the_threshold_gives_the_right_count_outside_unsure_boxes(tmp_path):
     example = Example(tmp_path / "a.png", heads, np.array([[40, 40, 60, 60]], np.float32))
     assert calibrate(Fixed(), [Split(Dataset(), [], [example] * 20)])[:2] == (0.555, 0)
     assert calibrate(Fixed(), [Split(Dataset(), [], [example] * 19)])[:2] == (0.4, np.inf)
+    assert calibrate(Fixed(), [Split(Dataset(), [], [example] * 20)], like=Fixed())[:2] == (0.4, 0)
 
 
 def test_the_model_package_stands_alone():
