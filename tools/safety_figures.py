@@ -70,6 +70,15 @@ def density():
         )
 
 
+def critical_alerts():
+    for camera, centre in CAMERAS:
+        trial, rng = Trial(**set_up(camera, centre, safety=True)[0]), np.random.default_rng(6)
+        crowd = standing(standing_places(np.subtract(centre, 7), np.add(centre, 7), 6, rng))
+        through_video(trial, Painter(camera, 7), lambda t, crowd=crowd: crowd, 3)
+        raised = sorted(event.severity for event in trial.events if event.metric == "peak_density")
+        print(f"{camera.height_m} m, {camera.tilt_deg}°: 6 people/m² raises {raised}")
+
+
 def flow(seconds=16):
     print("| Camera | People/m² | In | Out | Speed |\n|---|---|---|---|---|")
     for camera, centre in CAMERAS:
@@ -121,5 +130,6 @@ def cost():
 
 if __name__ == "__main__":
     density()
+    critical_alerts()
     flow()
     cost()

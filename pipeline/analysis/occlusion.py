@@ -15,8 +15,9 @@ from pipeline.analysis.ground import GroundPlane
 
 HEIGHT_DIFFERENCE_M = 0.16
 """The standard deviation of the difference in height between two people."""
-HEAD_RADIUS_M, CLOSEST_M = 0.1, 0.3
-STRIP_WIDTH_M = 0.3
+HEAD_RADIUS_M = 0.1
+CLOSEST_M, STRIP_WIDTH_M = 0.15, 0.3
+"""These two are fitted to the share of heads that the model finds in simulated crowds."""
 OBSCURED_FROM, SATURATED = 0.7, 0.9
 """Shares of the most heads that can be seen. From the first, more people hardly change the view."""
 
