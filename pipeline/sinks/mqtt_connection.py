@@ -86,6 +86,8 @@ class MqttConnection:
             outcome = self._client.loop(timeout_s)
         except Exception:
             # paho's parser lets errors of any kind through when it is given other bytes.
-            raise ConnectionError("it does not speak MQTT 5 on this port") from None
+            outcome = paho.MQTT_ERR_PROTOCOL
+        if outcome == paho.MQTT_ERR_PROTOCOL:
+            raise ConnectionError("it does not speak MQTT 5 on this port")
         if outcome != paho.MQTT_ERR_SUCCESS:
             raise ConnectionError("the connection was lost")

@@ -51,16 +51,21 @@ def test_fine_tuned_weights_count_on_the_cpu_engine_with_no_further_step(stills,
     assert scores["pictures"] == len(list((tmp_path / "out" / "worst").iterdir())) == 5
 
 
-def test_a_run_learns_from_nothing_and_resumes_where_it_stopped(stills, tmp_path):
+def test_a_run_learns_from_nothing_and_resumes_where_it_stopped(tmp_path):
+    # One even crowd, so that the loss follows the learning and not the choice of crops.
+    Image.fromarray(scenes.picture(50)[100:260, 240:400]).save(tmp_path / "a.png")
+    heads = scenes.painter().heads(scenes.crowd(50)) - (240, 100)
+    np.savetxt(tmp_path / "a.csv", heads[((heads > 0) & (heads < 160)).all(1)], delimiter=",")
+
     def run(steps, **options):
         small = {"batch": 4, "crop_px": 128, "final_crop_px": 128, "freeze_stem": False}
         recipe, seen = (
-            Recipe((Dataset(path=".", first=2),), imagenet="none", steps=steps, **small),
+            Recipe((Dataset(path="."),), imagenet="none", steps=steps, **small),
             [],
         )
         train(
             recipe,
-            stills,
+            tmp_path,
             tmp_path,
             int8=False,
             on_step=lambda _, loss: seen.append(loss),

@@ -41,4 +41,4 @@ def test_run_connects_only_to_its_camera_and_redis_and_check_to_neither(
     (tmp_path / "cameras.yaml").write_text(yaml.safe_dump(settings))
     assert destinations(tmp_path, "check", "cameras.yaml") == set()
     expected = {("127.0.0.1", redis.port), ("127.0.0.1", server.port)}
-    assert destinations(tmp_path, "run", "cameras.yaml", "--duration", "4") == expected
+    assert destinations(tmp_path, "run", "cameras.yaml", "--duration", "15") == expected

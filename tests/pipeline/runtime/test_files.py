@@ -101,7 +101,7 @@ def test_counts_and_alerts_get_out_without_a_disk(redis, surge, tmp_path, mount)
 
 def test_weights_that_give_nan_or_are_damaged_fail_and_never_count_zero(redis, clips, tmp_path):
     weights = load_weights("fast")
-    broken = {"point_head.bias": np.full(13, np.nan, np.float32)}
+    broken = {"point_head.bias": weights.tensors["point_head.bias"] * np.nan}
     replace(weights, tensors=weights.tensors | broken, int8=None).save(tmp_path / "w.safetensors")
     config = write(tmp_path, redis, {"a": {"source": str(clips[50])}}, model="w.safetensors")
     assert "not a number" in crowdwatch("run", config, status=2).stderr
