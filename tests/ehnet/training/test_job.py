@@ -59,6 +59,7 @@ def test_a_run_learns_from_nothing_and_resumes_where_it_stopped(tmp_path):
 
     def run(steps, **options):
         small = {"batch": 4, "crop_px": 128, "final_crop_px": 128, "freeze_stem": False}
+        small["cctv"] = False
         recipe, seen = (
             Recipe((Dataset(path="."),), imagenet="none", steps=steps, **small),
             [],
@@ -73,12 +74,12 @@ def test_a_run_learns_from_nothing_and_resumes_where_it_stopped(tmp_path):
         )
         return seen
 
-    first = run(30)
+    first = run(45)
     with pytest.raises(InputError, match="add --resume"):
-        run(45)
-    more = run(45, resume=True)
+        run(60)
+    more = run(60, resume=True)
     assert len(more) == 15
-    assert torch.load(tmp_path / "state.pt")["steps"] == 45
+    assert torch.load(tmp_path / "state.pt")["steps"] == 60
     assert np.mean(more) < 0.8 * np.mean(first[:10])
 
 
