@@ -54,7 +54,7 @@ def calibrate(engine: Engine, splits: list[Split], like: Engine | None = None) -
 
 def _counts(engine: Engine, split: Split, thresholds: np.ndarray) -> np.ndarray:
     """(pictures, thresholds), with each picture in its true shape and outside its unsure boxes."""
-    counter, stretch, counts = Counter(engine), np.mean(split.dataset.stretch), []
+    counter, stretch, counts = Counter(engine), sum(split.dataset.stretch) / 2, []
     for example in split.validation:
         rows = counter.candidates(cv2.resize(read_image(example.image), None, fx=stretch, fy=1))
         is_sure = example.is_sure(rows[:, :2] / (stretch, 1))
