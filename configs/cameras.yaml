@@ -39,6 +39,9 @@ cameras:
     certificate:                  # for rtsps, https or rtmps: its own certificate, or its authority's
     transport: tcp                # or udp
     fps: 5                        # frames analysed a second, or "all"
+    rotate: auto                  # or 0, 90, 180, 270: the clockwise turn that makes it upright
+    aspect: auto                  # or the view's true shape, such as "16:9"
+    starts_at:                    # when a recording began, such as 2026-12-31 22:40
     realtime: false               # play a file at its own speed
     overlay:                      # an .mp4 to write, or an rtsp:// server to publish to
     caption:                      # shown on its pictures
@@ -64,6 +67,7 @@ cameras:
         scale: walkway            # Fruin's levels: walkway or queue
         safety: true              # a warning above a peak of 4 people/m², critical above 5
         flow: true                # speed, direction, counterflow and pressure
+        dwell: true               # how long people stay, and the wait for someone who joins now
     lines:
       door:
         points: [[0.3, 0.6], [0.7, 0.6]]   # drawn left to right, "in" is down the picture

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -17,6 +18,7 @@ from pydantic import (
 
 from ehnet.errors import describe
 from pipeline.config.base import LocalPath, Name, Positive, Problem, Section, resolve, suggest
+from pipeline.config.orientation import Aspect, Rotation
 from pipeline.config.rules import (
     FLOOR_METRICS,
     FLOW_METRICS,
@@ -52,6 +54,9 @@ class Camera(Section):
     certificate: LocalPath | None = None
     transport: Literal["tcp", "udp"] = "tcp"
     fps: float | Literal["all"] = 5.0
+    rotate: Rotation = "auto"
+    aspect: Aspect = "auto"
+    starts_at: datetime | None = None
     realtime: bool = False
     overlay: Annotated[Path | Source, PlainValidator(_overlay)] | None = None
     caption: Name | None = None

@@ -9,6 +9,7 @@ from pipeline.messages.alert import Severity
 
 FLOW_METRICS = ("speed", "counterflow", "pressure")
 FLOOR_METRICS = ("peak_density", "obscured_m2", *FLOW_METRICS)
+DWELL_METRICS = ("dwell_s", "wait_s")
 LINE_METRICS = ("in_per_min", "out_per_min")
 LIMIT_METRICS = ("count", "density", "peak_density")
 OBSCURED_M2 = 8
@@ -30,6 +31,8 @@ class Rule(Section):
         "speed",
         "counterflow",
         "pressure",
+        "dwell_s",
+        "wait_s",
         "in_per_min",
         "out_per_min",
     ] = "count"

@@ -43,6 +43,7 @@ class Zone(Section):
     scale: Literal["walkway", "queue"] = "walkway"
     safety: bool = False
     flow: bool = False
+    dwell: bool = False
 
 
 class Line(Section):

@@ -37,6 +37,8 @@ class ZoneReading(CountReading):
     peak_at: PeakPosition | None
     hidden: Measurement = None
     obscured_m2: Measurement = None
+    dwell_s: Measurement = None
+    wait_s: Measurement = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -82,9 +82,12 @@ class CameraPipeline:
         self._is_down = False
         self.result = result = self.analyzer.observe(frame, heads, view)
         problem, fault = self.analyzer.problem, self.analyzer.health.reported
-        trouble = (str(problem), problem.path) if problem else (fault and REASONS[fault], None)
+        trouble, path = (
+            (str(problem), problem.path) if problem else (fault and REASONS[fault], None)
+        )
         stamp = (frame.index, frame.pts, frame.read_at, result.valid_s, frame.size)
-        return result, FrameReport(*stamp, result.reading, *trouble)
+        places = (result.heads.points / frame.size).tolist() if result.reading else []
+        return result, FrameReport(*stamp, result.reading, trouble, path, places)
 
     def on_source_down(self) -> None:
         self._is_down, self.result = True, None

@@ -48,6 +48,8 @@ class FrameReport:
     """What is wrong with the camera, in words for its status."""
     wrong_setting: KeyPath | None = None
     """The key, below the camera's section, that causes the trouble."""
+    places: list[list[float]] = field(default_factory=list)
+    """Where the counted heads are, as x and y in fractions of the picture."""
 
 
 @dataclass(frozen=True)
