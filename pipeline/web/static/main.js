@@ -1,30 +1,16 @@
 // Follows the site's state, sounds the alarm, and shows the page that the address names.
 
-import { alertBanner, alertsPage } from "./alerts.js";
+import { alertBanner } from "./alerts.js";
 import { json, repeat } from "./api.js";
-import { cameraDetail } from "./camera.js";
-import { checkPage } from "./check.js";
 import { el } from "./dom.js";
-import { setupPage } from "./setup.js";
-import { wallPage } from "./wall.js";
+import { startRouter } from "./router.js";
 
 const LOST_AFTER_MS = 3000;
-const PAGES = { alerts: alertsPage, camera: cameraDetail, setup: setupPage, check: checkPage };
 const byId = (id) => document.getElementById(id);
 const showBanner = alertBanner(byId("banner"));
 const audio = new AudioContext();
 const site = { cameras: [], groups: [], alerts: [], faults: [], lost: false, heat: false };
 let [page, heardAt, heardClock, isSignedOut] = [null, performance.now(), null, false];
-
-function route() {
-  const [, kind, name = ""] = location.hash.split("/");
-  page = (Object.hasOwn(PAGES, kind) ? PAGES[kind] : wallPage)(decodeURIComponent(name));
-  document.querySelector("main").replaceChildren(page.element);
-  for (const link of document.querySelectorAll("header nav a")) {
-    link.setAttribute("aria-current", link.hash === (location.hash || "#/") ? "page" : "false");
-  }
-  render();
-}
 
 function render() {
   const lost = performance.now() - heardAt > LOST_AFTER_MS;
@@ -66,7 +52,9 @@ repeat(document.body, 400, async () => {
 byId("heat").addEventListener("click", ({ target }) => target.setAttribute("aria-pressed", (site.heat = !site.heat)));
 // Browsers keep a page silent until someone has touched it.
 for (const type of ["click", "keydown"]) addEventListener(type, () => audio.resume());
-addEventListener("hashchange", route);
 setInterval(render, 1000);
 setInterval(sound, 2500);
-route();
+startRouter((shown) => {
+  page = shown;
+  render();
+});

@@ -75,11 +75,10 @@ def test_a_moved_camera_shows_nothing_hidden_until_its_alert_is_acknowledged(bli
     assert shades_shown(run) > 50
 
 
-def test_the_dashboard_has_a_button_that_accepts_the_view(blinded, redis, browser):
+def test_the_dashboard_has_a_button_that_accepts_the_view(blinded, redis, visit):
     run = blinded(blindings.defocus(6))
-    page = browser.new_page()
+    page = visit(run.dashboard)
     page.on("dialog", lambda dialog: dialog.accept())
-    page.goto(run.dashboard)
     page.get_by_role("button", name="Accept the new view").click()
     wait_until(lambda: "cleared" in redis.events("health"))
     assert [fault for _, fault in story(redis) if fault != "count"] == ["blurred"] * 3
