@@ -1,6 +1,7 @@
 # Every key, with its default. Only a camera's source is required.
 # Paths start at this file's folder, and ${NAME} takes an environment variable.
 
+timezone:                         # such as Europe/Berlin; default: this machine's
 redis: redis://127.0.0.1:6379/0   # or "embedded", for a throwaway one
 prefix: crowdwatch                # starts every Redis name; give each site on one Redis its own
 model: fast                       # a preset or a .safetensors file
@@ -90,6 +91,8 @@ cameras:
       - line: door
         metric: in_per_min
         above: 200
+      - above: 0
+        during: ["Mon-Fri 23:30-05:00", "Sun"]   # only in these hours; default: always
 
 groups:                           # totals across cameras
   north:

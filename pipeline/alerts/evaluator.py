@@ -66,7 +66,13 @@ class RuleEvaluator:
         self._is_after_gap = True
         self._calm_since: float | None = None
 
-    def observe(self, time: float, value: float | None, *, may_clear: bool = True) -> None:
+    def observe(
+        self, time: float, value: float | None, *, may_clear: bool = True, at: float | None = None
+    ) -> None:
+        """`at` is the Unix time of what was observed, which the rule's hours are judged by."""
+        if at is not None and not self.rule.applies_at(at):
+            self._alert_manager.end(self._alert_manager.open.keys() & {self.alert_key}, time)
+            self._over_s, self._last_over, value = 0, None, None
         if value is None:
             self.interrupt()
             return

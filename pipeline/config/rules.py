@@ -1,10 +1,12 @@
 """Alert rules."""
 
-from typing import Literal, Self
+from datetime import datetime, tzinfo
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, model_validator
 
 from pipeline.config.base import Problem, Seconds, Section
+from pipeline.config.schedule import parse_hours
 from pipeline.messages.alert import Severity
 
 FLOW_METRICS = ("speed", "counterflow", "pressure")
@@ -14,6 +16,18 @@ LINE_METRICS = ("in_per_min", "out_per_min")
 LIMIT_METRICS = ("count", "density", "peak_density")
 OBSCURED_M2 = 8
 """With more floor than this obscured by its own crowd, a zone's density is not known."""
+
+
+def _readable(hours: str) -> str:
+    parse_hours(hours)
+    return hours
+
+
+Schedule = Annotated[
+    tuple[Annotated[str, Field(max_length=100), AfterValidator(_readable)], ...],
+    BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value]),
+    Field(max_length=100),
+]
 
 
 class Rule(Section):
@@ -43,6 +57,9 @@ class Rule(Section):
     for_s: Seconds = Field(2, alias="for")
     clear_for: Seconds = 5
     severity: Severity = "warning"
+    during: Schedule = ()
+    """The hours in which the rule applies. With none, it always does."""
+    _timezone: tzinfo | None = PrivateAttr(None)
 
     @model_validator(mode="after")
     def _levels_agree(self) -> Self:
@@ -60,6 +77,17 @@ class Rule(Section):
         if (self.line is not None) != (self.metric in LINE_METRICS) or (self.line and self.zone):
             raise Problem(f"{' and '.join(LINE_METRICS)} go with a line and no zone", "metric")
         return self
+
+    def set_timezone(self, timezone: tzinfo) -> None:
+        """The site calls this, so that a worker on any machine judges `during` by its clock."""
+        if self.during:
+            self._timezone = timezone
+
+    def applies_at(self, unix_time: float) -> bool:
+        if not self.during:
+            return True
+        moment = datetime.fromtimestamp(unix_time, self._timezone)
+        return any(parse_hours(hours).include(moment) for hours in self.during)
 
     @property
     def rising(self) -> bool:

@@ -13,6 +13,7 @@ from pipeline.config.base import LocalPath, Name, Positive, Problem, Section, re
 from pipeline.config.camera import Camera
 from pipeline.config.document import Origin
 from pipeline.config.group import Group
+from pipeline.config.local_time import Timezone, machine_timezone
 from pipeline.config.mqtt import Mqtt
 from pipeline.config.services import Notify, Prefix, Recordings, RedisUrl, Web
 
@@ -22,6 +23,7 @@ MAX_CAMERAS = 2000
 class Site(Section):
     """All the settings of one cameras.yaml."""
 
+    timezone: Timezone = Field(default_factory=machine_timezone)
     redis: RedisUrl = Field(DEFAULT_REDIS, repr=False)
     prefix: Prefix = DEFAULT_PREFIX
     model: str = "fast"
@@ -81,4 +83,7 @@ class Site(Section):
                 group.check(self.cameras)
             except Problem as problem:
                 raise Problem(str(problem), "groups", name, *problem.path) from None
+        owners: list[Camera | Group] = [*self.cameras.values(), *self.groups.values()]
+        for rule in (rule for owner in owners for rule in owner.alerts):
+            rule.set_timezone(self.timezone)
         return self
