@@ -79,7 +79,10 @@ class CameraAnalyzer:
         self._cadence.lose_sight()
         self._interrupt()
 
-    def observe(self, frame: Frame, detected: Heads, view: View) -> FrameResult:
+    def observe(
+        self, frame: Frame, detected: Heads, view: View, possible: Heads | None = None
+    ) -> FrameResult:
+        """`possible` holds the detected heads and also those that are too doubtful to count."""
         self._cadence.add(frame.pts)
         if self.size != frame.size:
             self._lay_out(frame.size)

@@ -35,7 +35,12 @@ class Trial:
         self.analyzer = CameraAnalyzer("trial", site.cameras["trial"], self.alert_manager)
 
     def see(
-        self, time: float, picture: Picture, heads: Heads, view: View | None = None
+        self,
+        time: float,
+        picture: Picture,
+        heads: Heads,
+        view: View | None = None,
+        possible: Heads | None = None,
     ) -> FrameResult:
         frame = Frame("trial", 0, time, 0, 0, picture)
-        return self.analyzer.observe(frame, heads, view or take_view(picture))
+        return self.analyzer.observe(frame, heads, view or take_view(picture), possible)
