@@ -39,7 +39,7 @@ cameras:
     source: rtsp://192.0.2.10/stream1   # rtsp(s), onvif, http(s), rtmp(s), srt, /dev/video0 or a file
     certificate:                  # for rtsps, https or rtmps: its own certificate, or its authority's
     transport: tcp                # or udp
-    fps: 5                        # frames analysed a second, or "all"
+    fps: 5                        # frames analysed a second, or "all"; lines, flow and dwell need 3 or more
     rotate: auto                  # or 0, 90, 180, 270: the clockwise turn that makes it upright
     aspect: auto                  # or the view's true shape, such as "16:9"
     starts_at:                    # when a recording began, such as 2026-12-31 22:40

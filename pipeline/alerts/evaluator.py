@@ -26,6 +26,9 @@ def metric_value(rule: Rule, reading: CountReading | LineReading | GroupMessage)
     if rule.metric == "speed" and reading.count == 0:
         # An empty zone has neither a stampede nor a jam.
         return 0 if rule.rising else math.inf
+    if rule.metric == "dwell_s" and value is None and reading.count == 0:
+        # Nobody is staying, and nobody has left lately.
+        return 0 if rule.rising else math.inf
     if rule.metric == "time_to_limit" and value is None and reading.rise_per_min is not None:
         # The trend is known, and it does not lead to the limit.
         return math.inf

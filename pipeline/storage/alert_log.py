@@ -20,6 +20,7 @@ CREATE INDEX events_by_time ON events (at);
 CREATE TABLE undelivered (
     id TEXT NOT NULL, event TEXT NOT NULL, target TEXT NOT NULL, PRIMARY KEY (id, event, target));
 """
+STEPS = [SCHEMA]
 CLOSED = "SELECT id FROM events WHERE event IN ('cleared', 'ended')"
 KEPT_EVENTS = 200_000
 PRUNE = f"""
@@ -86,7 +87,7 @@ class AlertLog(OutputThread[tuple[list[Statement], AlertEvent | None]]):
         items = self.take()
         self._unwritten += [statement for statements, _ in items for statement in statements]
         try:
-            self._connection = self._connection or open_for_writing(self.path, SCHEMA)
+            self._connection = self._connection or open_for_writing(self.path, STEPS)
             self._is_locked_out = False
             with self._connection:
                 for statement in self._unwritten:
@@ -129,7 +130,7 @@ def _events(
     path: Path, statement: str, parameters: tuple[object, ...], *, ignore_locks: bool = False
 ) -> list[AlertEvent]:
     events = []
-    for (text,) in query(path, statement, parameters, ignore_locks=ignore_locks):
+    for (text,) in query(path, STEPS, statement, parameters, ignore_locks=ignore_locks):
         try:
             events.append(AlertEvent.from_json(text))
         except ValueError:

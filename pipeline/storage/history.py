@@ -98,7 +98,7 @@ class HistoryWriter(OutputThread[Sample]):
         items = self._unwritten = (self._unwritten + self.take())[-MAX_WAITING:]
         try:
             if self._connection is None:
-                self._connection = open_for_writing(self._path, self.schema)
+                self._connection = open_for_writing(self._path, [self.schema])
                 self._connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL")
             with self._connection:
                 self._write(self._connection, items)
@@ -149,7 +149,9 @@ class HistoryWriter(OutputThread[Sample]):
 
 def list_series(state_dir: Path) -> list[Series]:
     rows = query(
-        state_dir / FILE, "SELECT camera, zone, grp FROM series ORDER BY grp, camera, zone"
+        state_dir / FILE,
+        [SCHEMA],
+        "SELECT camera, zone, grp FROM series ORDER BY grp, camera, zone",
     )
     return [Series(*row) for row in rows]
 
@@ -157,7 +159,9 @@ def list_series(state_dir: Path) -> list[Series]:
 def recorded_span(state_dir: Path, series: Series) -> tuple[int, int] | None:
     ends = "(SELECT {}(second) FROM counts WHERE series = number)"
     span = f"SELECT {ends.format('min')}, {ends.format('max')} + 1 FROM series"
-    rows = query(state_dir / FILE, f"{span} WHERE camera = ? AND zone = ? AND grp = ?", series)
+    rows = query(
+        state_dir / FILE, [SCHEMA], f"{span} WHERE camera = ? AND zone = ? AND grp = ?", series
+    )
     return (rows[0][0], rows[0][1]) if rows and rows[0][0] is not None else None
 
 
@@ -170,6 +174,7 @@ def read_history(state_dir: Path, series: Series, start: int, end: int, step_s: 
         WHERE camera = ?4 AND zone = ?5 AND grp = ?6 AND second >= ?1 AND second < ?2 GROUP BY step
     """
     found = {
-        row[0]: row for row in query(state_dir / FILE, statement, (start, end, step_s, *series))
+        row[0]: row
+        for row in query(state_dir / FILE, [SCHEMA], statement, (start, end, step_s, *series))
     }
     return [Row(*found.get(second, (second,))) for second in range(start, end, step_s)]

@@ -7,6 +7,7 @@ import pytest
 
 from ehnet.data.labels import read_examples
 from pipeline.runtime.embedded_redis import free_port
+from pipeline.storage.alert_log import STEPS
 from pipeline.storage.database import query
 from tests.support import wait_until
 from tests.support.running import call, crowdwatch
@@ -19,7 +20,7 @@ def test_history_alerts_and_labels_are_all_there_and_open_alerts_go_on(
 ):
     state = shutil.copytree(STATES / release / "state", tmp_path / "state")
     before = json.loads((STATES / release / "replies.json").read_text())
-    rows = query(state / "alerts.sqlite", "SELECT json FROM events ORDER BY number")
+    rows = query(state / "alerts.sqlite", STEPS, "SELECT json FROM events ORDER BY number")
     stored = [json.loads(text) for (text,) in rows]
     assert len(stored) == 7
     server, port = rtsp_server(), free_port()
