@@ -8,7 +8,6 @@ import av
 import numpy as np
 
 import ehnet
-from pipeline.analysis.health.view import take_view
 from pipeline.simulation.camera import Camera, floor_rectangle, framing
 from pipeline.simulation.clip import write_clip
 from pipeline.simulation.crowd import Stream, standing, standing_places
@@ -121,7 +120,7 @@ def cost():
         seconds["the model"].append(time.perf_counter() - started)
         for name, trial in trials.items():
             started = time.perf_counter()
-            trial.see(n / RATE, picture, heads, take_view(picture))
+            trial.see(n / RATE, picture, heads)
             seconds[name].append(time.perf_counter() - started)
     for name, times in seconds.items():
         share = np.median(times) / np.median(seconds["the model"])

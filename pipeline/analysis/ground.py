@@ -34,14 +34,15 @@ class Pose:
 class GroundPlane:
     """Maps heads in one camera's picture to the places on the floor where those people stand.
 
-    Places are in metres from `origin`. It assumes square pixels and no lens distortion.
+    Places are in metres from `origin`. The picture is too narrow by the factor `stretch`. It
+    assumes no lens distortion.
     """
 
-    def __init__(self, ground: Ground, size: tuple[int, int]) -> None:
+    def __init__(self, ground: Ground, size: tuple[int, int], stretch: float = 1) -> None:
         floor = ground.floor_map()
         self.origin, self.marks = floor.origin, floor.metres
         self.head_height_m = ground.head_height_m
-        self.pose = _choose_pose(_possible_poses(floor, size), ground)
+        self.pose = _choose_pose(_possible_poses(floor, (size[0] * stretch, size[1])), ground)
         self.pixel_to_floor = floor.matrix @ np.diag([1 / size[0], 1 / size[1], 1])
         # The ray through a head meets the floor beyond the person. Similar triangles give how far
         # that point has to be pulled back toward the camera.
@@ -56,7 +57,7 @@ class GroundPlane:
         return apply(self.head_to_floor, heads)
 
 
-def _possible_poses(floor: FloorMap, size: tuple[int, int]) -> list[Pose]:
+def _possible_poses(floor: FloorMap, size: tuple[float, float]) -> list[Pose]:
     """Returns the best pose for each of 400 focal lengths, since the lens is not known."""
     marks = np.column_stack([floor.metres, np.zeros(len(floor.metres))])
     seen = (floor.image - 0.5) * size / max(size)

@@ -12,6 +12,7 @@ from pipeline.analysis.ground import GroundPlane
 from pipeline.config.base import Problem
 from pipeline.config.camera import Camera
 from pipeline.config.floor import apply
+from pipeline.config.orientation import Orientation
 from pipeline.config.shapes import Zone
 from pipeline.config.site import Site
 
@@ -37,10 +38,14 @@ class Layout:
     If the settings do not fit, it raises `Problem` with a path below the camera's section.
     """
 
-    def __init__(self, camera: Camera, size: tuple[int, int]) -> None:
+    def __init__(
+        self, camera: Camera, size: tuple[int, int], orientation: Orientation | None = None
+    ) -> None:
         self.size = size
+        self.orientation = orientation or Orientation.given(camera.rotate, camera.aspect, size)
+        stretch = self.orientation.stretch
         try:
-            self.ground = GroundPlane(camera.ground, size) if camera.ground else None
+            self.ground = GroundPlane(camera.ground, size, stretch) if camera.ground else None
         except Problem as problem:
             raise Problem(str(problem), "ground", *problem.path) from None
         self._ignored = shapely.union_all([self._outline(polygon) for polygon in camera.ignore])

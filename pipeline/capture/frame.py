@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ehnet.images import Picture
+from pipeline.capture.pixels import Pixels
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,10 +17,10 @@ class Frame:
     """The wall clock when its packet was read. For showing only, since that clock can jump."""
     read_at: float
     """The same moment on the monotonic clock."""
-    picture: Picture
+    pixels: Pixels
     """Shared with the capture process, and valid until `release` is called."""
     release: Callable[[], None] = lambda: None
 
     @property
     def size(self) -> tuple[int, int]:
-        return self.picture.shape[1], self.picture.shape[0]
+        return self.pixels.size

@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from multiprocessing.connection import Connection
 
-import numpy as np
-
 from pipeline.capture.protocol import (
     CaptureConfig,
     CaptureMessage,
     FramePosition,
     FrameReady,
     Heartbeat,
+    Planes,
     slot_array,
+    split_planes,
 )
 
 HEARTBEAT_S = 1
@@ -77,11 +77,14 @@ class FrameWriter:
             self._take_back_slots(HEARTBEAT_S)
         return bool(self._free)
 
-    def write(self, picture: np.ndarray, position: FramePosition) -> None:
-        slot = self._free.pop()
-        slot_array(self._memory, slot, picture.shape)[:] = picture
+    def write(self, picture: Planes, position: FramePosition) -> None:
+        slot, (luma, *chroma) = self._free.pop(), picture.arrays
+        height, width = luma.shape
+        y, u, v = split_planes(slot_array(self._memory, slot, (width, height)))
+        y[:height, :width], u[:], v[:] = luma, *chroma
+        y[height:], y[:, width:] = y[height - 1], y[:, width - 1, None]
         captured_at = time.time() - (time.monotonic() - position.read_at)
-        self.send(FrameReady(position, captured_at, slot, picture.shape))
+        self.send(FrameReady(position, captured_at, slot, (width, height), picture.colours))
 
     def _take_back_slots(self, timeout: float) -> None:
         self.heartbeat()

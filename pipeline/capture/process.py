@@ -12,6 +12,7 @@ from functools import partial
 from multiprocessing.connection import Connection, Pipe
 
 from pipeline.capture.frame import Frame
+from pipeline.capture.pixels import Pixels
 from pipeline.capture.protocol import (
     SLOT_BYTES,
     CaptureConfig,
@@ -120,10 +121,11 @@ class CaptureProcess:
     def _frame(self, message: FrameReady, connection: Connection) -> Frame:
         at = message.position
         self.config = replace(self.config, after=at)
-        picture = slot_array(self._memory, message.slot, message.shape)
+        planes = slot_array(self._memory, message.slot, message.size)
+        pixels = Pixels(planes, message.size, message.colours)
         release = partial(_release, connection, message.slot)
         return Frame(
-            self.camera, at.index, at.pts, message.captured_at, at.read_at, picture, release
+            self.camera, at.index, at.pts, message.captured_at, at.read_at, pixels, release
         )
 
     def _replace(

@@ -7,6 +7,7 @@ process sends the other messages.
 
 import mmap
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,8 +21,29 @@ TIMEOUT_S = NO_PICTURE_S + 1
 OPEN_TIMEOUT_S = 3 * TIMEOUT_S
 """Opening reads the first picture, and may need the start of the second."""
 MAX_MEGAPIXELS = 36
-SLOT_BYTES = 3 * MAX_MEGAPIXELS * 1024 * 1024
+SLOT_BYTES = 2 * MAX_MEGAPIXELS * 1024 * 1024
 """Only the pages that a picture touches take memory."""
+
+
+class Colours(NamedTuple):
+    """How YUV stands for RGB, as FFmpeg's `AVColorSpace` and `AVColorRange`.
+
+    The default is BT.601, with black at 16 and white at 235.
+    """
+
+    space: int = 5
+    range: int = 1
+
+    @property
+    def is_full_range(self) -> bool:
+        return self.range == 2
+
+
+class Planes(NamedTuple):
+    """A decoded picture's Y, U and V. The last two have half the width and height, rounded up."""
+
+    arrays: list[np.ndarray]
+    colours: Colours
 
 
 @dataclass(frozen=True)
@@ -58,7 +80,8 @@ class FrameReady:
     position: FramePosition
     captured_at: float
     slot: int
-    shape: tuple[int, ...]
+    size: tuple[int, int]
+    colours: Colours
 
 
 @dataclass(frozen=True)
@@ -104,5 +127,13 @@ class InternalError:
 CaptureMessage = FrameReady | Heartbeat | SourceDown | SourceEnded | InternalError
 
 
-def slot_array(memory: mmap.mmap, slot: int, shape: tuple[int, ...]) -> np.ndarray:
-    return np.ndarray(shape, np.uint8, memory, slot * SLOT_BYTES)
+def slot_array(memory: mmap.mmap, slot: int, size: tuple[int, int]) -> np.ndarray:
+    """Returns the I420 array of a picture of this size, whose sides are padded to be even."""
+    width, height = (side + side % 2 for side in size)
+    return np.ndarray((height * 3 // 2, width), np.uint8, memory, slot * SLOT_BYTES)
+
+
+def split_planes(i420: np.ndarray) -> list[np.ndarray]:
+    """Returns views of the Y, U and V in an array of shape (3/2 height, width)."""
+    height, width = len(i420) * 2 // 3, i420.shape[1]
+    return [i420[:height], *i420[height:].reshape(2, height // 2, width // 2)]

@@ -78,9 +78,11 @@ class CameraPipeline:
             dropped = before.alert_keys - self.analyzer.alert_keys
             self._alert_manager.end(self._alert_manager.open.keys() & dropped)
 
-    def analyse(self, frame: Frame, heads: Heads, view: View) -> tuple[FrameResult, FrameReport]:
+    def analyse(
+        self, frame: Frame, heads: Heads, view: View, possible: Heads
+    ) -> tuple[FrameResult, FrameReport]:
         self._is_down = False
-        self.result = result = self.analyzer.observe(frame, heads, view)
+        self.result = result = self.analyzer.observe(frame, heads, view, possible)
         problem, fault = self.analyzer.problem, self.analyzer.health.reported
         trouble, path = (
             (str(problem), problem.path) if problem else (fault and REASONS[fault], None)

@@ -103,12 +103,8 @@ class Worker:
 
     def _infer(self, frame: Frame) -> Inference:
         """Runs on the scheduler's threads."""
-        pipeline = self.pipelines.get(frame.camera)
-        if pipeline and pipeline.camera.blur_heads:
-            heads, possible_heads = self._model.find_possible_heads(frame.picture)
-        else:
-            heads = possible_heads = self._model.find_heads(frame.picture)
-        return heads, possible_heads, take_view(frame.picture)
+        heads, possible_heads = self._model.find_possible_heads(frame.pixels.to_rgb())
+        return heads, possible_heads, take_view(frame.pixels)
 
     def _analyse(
         self, camera: CameraPipeline, event: CaptureEvent, inference: Inference | None
@@ -116,10 +112,10 @@ class Worker:
         if isinstance(event, Frame):
             assert inference is not None
             heads, possible_heads, view = inference
-            result, report = camera.analyse(event, heads, view)
+            result, report = camera.analyse(event, heads, view, possible_heads)
             # The count goes out first, since the picture has to be copied for showing.
             yield camera.name, report
-            self.video.show(event.picture, result, camera.camera, possible_heads)
+            self.video.show(event.pixels, result, camera.camera, possible_heads)
             event.release()
             return
         if isinstance(event, SourceDown):

@@ -12,6 +12,7 @@ from pipeline.analysis.analyzer import CameraAnalyzer
 from pipeline.analysis.health.view import View, take_view
 from pipeline.analysis.result import FrameResult
 from pipeline.capture.frame import Frame
+from pipeline.capture.pixels import Pixels
 from pipeline.config.loading import build_site
 from pipeline.messages.alert import AlertEvent
 
@@ -42,5 +43,5 @@ class Trial:
         view: View | None = None,
         possible: Heads | None = None,
     ) -> FrameResult:
-        frame = Frame("trial", 0, time, 0, 0, picture)
-        return self.analyzer.observe(frame, heads, view or take_view(picture), possible)
+        frame = Frame("trial", 0, time, 0, 0, Pixels.of(picture))
+        return self.analyzer.observe(frame, heads, view or take_view(frame.pixels), possible)

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from ehnet.counter import Heads
-from ehnet.images import Picture
 from pipeline.analysis.result import FrameResult
+from pipeline.capture.pixels import Pixels
 from pipeline.concurrency.output_thread import OutputThread, stop_all
 from pipeline.config.camera import Camera
 from pipeline.config.services import Recordings
@@ -58,9 +58,12 @@ class VideoOutputs:
             self.live_view.forget(name)
 
     def show(
-        self, picture: Picture, result: FrameResult, camera: Camera, possible_heads: Heads
+        self, pixels: Pixels, result: FrameResult, camera: Camera, possible_heads: Heads
     ) -> None:
-        if camera.blur_heads and (camera.overlay or self.live_view):
+        if not (camera.overlay or self.live_view):
+            return
+        picture = pixels.to_rgb()
+        if camera.blur_heads:
             mask = self._blur_masks[result.camera].update(result.pts, picture, possible_heads)
             result = replace(result, blur_mask=mask)
         if camera.overlay:

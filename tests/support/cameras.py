@@ -49,7 +49,7 @@ class Watcher:
                 self.process.connection.poll(0.1)
             for event in self.process.receive():
                 if isinstance(event, Frame):
-                    self.events.append((event.pts, find_dots(event.picture).count))
+                    self.events.append((event.pts, find_dots(event.pixels.to_rgb()).count))
                     event.release()
                 else:
                     assert not event.traceback, event.traceback

@@ -1,5 +1,6 @@
 """Decides whether a picture still shows the known view, and all of the people in it."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -170,7 +171,7 @@ class TamperDetector:
         """Any loss of sight is a fault. Which one it is called is only a hint for the operator."""
         known, occupancy = self.known, self._occupancy
         offset = (float(match.offset[0]), float(match.offset[1]))
-        is_smaller = view.grey.size < MIN_PIXELS * known.pixels
+        is_smaller = math.prod(view.size) < MIN_PIXELS * known.pixels
         hidden = (match.is_hidden | occupancy.deserted(seen)).mean()
         is_partly_lost = are_lost or hidden > MAX_HIDDEN
         if not (is_soft or is_smaller or is_partly_lost or known.is_moved or match.is_elsewhere):
@@ -191,7 +192,7 @@ class TamperDetector:
 
     def _learn_sharpness(self, elapsed_s: float, view: View) -> None:
         known, focus = self.known, min(view.focus, SHARP)
-        known.pixels = max(known.pixels, view.grey.size)
+        known.pixels = max(known.pixels, math.prod(view.size))
         weight = blend(elapsed_s, FOCUS_RISES_S if focus > known.focus else FOCUS_FALLS_S)
         known.focus += (weight if known.focus else 1) * (focus - known.focus)
 

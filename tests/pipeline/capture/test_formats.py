@@ -33,7 +33,7 @@ def capture(location, kind="file", limit=None, rate=None):
             for item in process.receive():
                 if not isinstance(item, Frame):
                     return frames, item
-                frames.append((item.index, item.pts, item.picture.copy()))
+                frames.append((item.index, item.pts, item.pixels.to_rgb()))
                 item.release()
                 if len(frames) == limit:
                     break
