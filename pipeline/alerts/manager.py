@@ -34,9 +34,10 @@ class AlertManager:
         emit: Callable[[AlertEvent], None],
         still_open: Iterable[AlertEvent] = (),
         now: Callable[[], str] = timestamp,
+        on_note: Callable[[str, str], object] = lambda alert_id, note: None,
     ) -> None:
         """`still_open` holds the last event of each alert that an earlier run left open."""
-        self._emit, self._now = emit, now
+        self._emit, self._now, self._on_note = emit, now, on_note
         self.open = {AlertKey.of(event): event for event in still_open}
 
     def raise_(self, key: AlertKey, value: float | None, pts: float | None) -> None:
@@ -77,12 +78,15 @@ class AlertManager:
     def acknowledge(self, alert_id: str, note: str) -> AlertEvent | None:
         """Returns the `acknowledged` event, or None if no such alert is open.
 
-        Only the first acknowledgement of an alert is emitted.
+        Only the first acknowledgement of an alert is emitted. A later one gives the alert's id and
+        its own note to `on_note`.
         """
         for key, event in self.open.items():
             if event.id == alert_id:
                 if event.event == "raised":
                     self.open[key] = replace(event, event="acknowledged", note=note, at=self._now())
                     self._emit(self.open[key])
+                elif note.strip() and note != event.note:
+                    self._on_note(alert_id, note)
                 return self.open[key]
         return None

@@ -31,9 +31,11 @@ def acknowledge(
         raise InputError(
             f"{len(matches) or 'no'} open alerts have an id that starts with '{alert}'"
         )
-    subscriber.client.set(acknowledgement_key(prefix, matches[0]), note, ex=PATIENCE_S)
+    key = acknowledgement_key(prefix, matches[0])
+    subscriber.client.set(key, note, ex=PATIENCE_S + 1)
     deadline = time.monotonic() + PATIENCE_S
-    while (last := subscriber.alerts.get(matches[0])) and last.event == "raised":
+    # The run deletes the key once the alert is acknowledged and has this note.
+    while matches[0] in subscriber.alerts and subscriber.client.exists(key):
         if time.monotonic() > deadline:
             log.error("no running crowdwatch took the acknowledgement")
             return 1

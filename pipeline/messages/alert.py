@@ -13,6 +13,13 @@ VIEW_FAULTS = ("dark", "covered", "blurred", "moved")
 """The faults that an operator can end by accepting the camera's view."""
 EventKind = Literal["raised", "acknowledged", "cleared", "ended"]
 MAX_NOTE = 2000
+WORDING = {
+    "count": ("count", "", 0),
+    "dwell_s": ("stay", " s", 0),
+    "wait_s": ("wait", " s", 0),
+    "time_to_limit": ("time to limit", " s", 0),
+}
+"""The name, unit and decimals of the metrics that are not written as their key, to two decimals."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,22 +41,29 @@ class AlertEvent(Message):
     pts: Measurement = None
     at: str
     note: Annotated[str | None, Field(exclude_if=lambda note: note is None)] = None
+    recorded_at: Annotated[str | None, Field(exclude_if=lambda at: at is None)] = None
+    """For a recording, when this happened in it, in the site's time with its offset."""
 
     @property
     def is_open(self) -> bool:
         """Whether the alert is still open after this event."""
         return self.event not in ("cleared", "ended")
 
-    def describe(self) -> str:
-        """Returns text such as `gate, stairs: density 4.3 (limit 4)`."""
+    def describe(self, unknown: str = "") -> str:
+        """Returns text such as `gate, stairs: density 4.3 (limit 4)`.
+
+        `unknown` stands in the place of a value that is missing.
+        """
         place = ", ".join(filter(None, (self.camera, self.group, self.zone, self.line)))
         if self.metric == "health":
             what = f"camera {self.fault}"
         elif self.metric == "obscured_m2":
             what = "the crowd hides so many people from this camera that its density is unknown"
         else:
-            value = "" if self.value is None else f" {round(self.value, 2):g}"
-            what = f"{self.metric.replace('_', ' ')}{value} (limit {self.threshold:g})"
+            name, unit, digits = WORDING.get(self.metric, (self.metric.replace("_", " "), "", 2))
+            # A half is rounded up, so that a median of 18.5 people does not read "18 (limit 18)".
+            value = unknown if self.value is None else f"{round(self.value + 1e-9, digits):g}{unit}"
+            what = " ".join(filter(None, (name, value, f"(limit {self.threshold:g}{unit})")))
         return f"{place}: {what}" if place else what
 
 

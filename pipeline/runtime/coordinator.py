@@ -61,7 +61,10 @@ class Coordinator:
             self._accept_view_later,
             self._snapshots,
         )
-        self.alert_manager = AlertManager(self._publish_alert, self.outputs.alert_log.left_open)
+        alert_log = self.outputs.alert_log
+        self.alert_manager = AlertManager(
+            self._publish_alert, alert_log.left_open, on_note=alert_log.add_note
+        )
         self._registry = CameraRegistry(self.alert_manager, self.outputs)
         settings = WorkerSettings.of(site)
         self.pool = make_pool(settings, self.alert_manager, self.calls, self._registry)

@@ -3,6 +3,7 @@
 Each function returns None if the worker has nothing to show for that camera.
 """
 
+import time
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -18,8 +19,9 @@ from pipeline.video.drawing import draw_heat, draw_points, draw_shapes
 from pipeline.video.snapshot import Snapshot, shrink, to_jpeg
 
 Style = Literal["points", "heat", "plain"]
-
-
+PICTURE_GRACE_S = 3
+"""A picture is current for this much longer than its count, since it takes longer to be shown."""
+LABELLED_FROM_PX = 480
 Point = tuple[Number, Number]
 
 
@@ -33,6 +35,14 @@ class FloorPlan(Message):
     people: list[tuple[float, float, float]]
 
 
+class Preview(NamedTuple):
+    """A camera's newest picture, and for how much longer it counts as current."""
+
+    frame: int
+    current_s: float
+    jpeg: bytes | None
+
+
 class Still(NamedTuple):
     """A full-size picture and the model's points on it, for an operator to correct."""
 
@@ -42,17 +52,24 @@ class Still(NamedTuple):
     points: np.ndarray
 
 
-def picture(worker: Worker, name: str, style: Style, longest_px: int) -> bytes | None:
+def picture(
+    worker: Worker, name: str, style: Style, longest_px: int, has_frame: int | None
+) -> Preview | None:
+    """The JPEG is left out if the newest frame is `has_frame`."""
     if not (newest := _newest(worker, name)):
         return None
-    shown, result = shrink(newest[0], newest[1], longest_px)
+    full, result, camera = newest
+    current_s = result.read_at + result.valid_s + PICTURE_GRACE_S - time.monotonic()
+    if result.index == has_frame:
+        return Preview(result.index, current_s, None)
+    shown, result = shrink(full, result, longest_px)
     if style != "plain":
         if result.reading and style == "heat" and result.local_density is not None:
             draw_heat(shown, result.heads.points, result.local_density)
         elif result.reading:
-            draw_points(shown, result.heads.points)
-        draw_shapes(shown, result, newest[2])
-    return to_jpeg(shown)
+            draw_points(shown, result.heads.points, is_bold=True)
+        draw_shapes(shown, result, camera, has_labels=shown.shape[1] >= LABELLED_FROM_PX)
+    return Preview(result.index, current_s, to_jpeg(shown))
 
 
 def still(worker: Worker, name: str) -> Still | None:

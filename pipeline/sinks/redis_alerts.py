@@ -58,12 +58,18 @@ class AlertStream:
             self._add_unless_marked(event)
 
     def acknowledgements(self) -> list[tuple[str, str]]:
-        """Returns the id and the note of each that waits in Redis for an unacknowledged alert."""
+        """Returns the id and the note of each that waits in Redis for an open alert.
+
+        A key is deleted only once its alert is acknowledged, so that a crash cannot lose it.
+        """
         last = {event.id: event.event for event in self._open}
-        ids = [alert_id for alert_id, kind in last.items() if kind == "raised"]
-        notes = self._get([acknowledgement_key(self._prefix, alert_id) for alert_id in ids])
-        pairs = zip(ids, notes, strict=True)
-        return [(alert_id, note[:MAX_NOTE]) for alert_id, note in pairs if note is not None]
+        notes = self._get([acknowledgement_key(self._prefix, alert_id) for alert_id in last])
+        pairs = zip(last, notes, strict=True)
+        waiting = [(alert_id, note[:MAX_NOTE]) for alert_id, note in pairs if note is not None]
+        for alert_id, _ in waiting:
+            if last[alert_id] == "acknowledged":
+                self._client.delete(acknowledgement_key(self._prefix, alert_id))
+        return waiting
 
     def take_accepted_views(self) -> list[tuple[str, str]]:
         """Returns the camera and the note of each that waits in Redis, and deletes it there."""

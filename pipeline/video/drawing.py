@@ -17,16 +17,23 @@ from pipeline.messages.count import ZoneReading
 Colour = tuple[int, int, int]
 POINT, WHITE, BLACK = (60, 255, 120), (255, 255, 255), (16, 16, 16)
 CALM, WARNING, CRITICAL = (16, 96, 200), (190, 100, 0), (205, 20, 20)
+ALERT_COLOURS = {"critical": CRITICAL, "warning": WARNING, "info": (115, 75, 200)}
 FONT = cv2.FONT_HERSHEY_SIMPLEX
 HEAT_DENSITIES = (1, 2, 3, 4, 5)
 HEAT_COLOURS = ((40, 130, 255), (40, 210, 170), (255, 225, 40), (255, 130, 20), (240, 20, 20))
 
 
-def draw_points(picture: Picture, points: np.ndarray) -> None:
-    """Stamps all the dots at once, which takes a quarter of the time of drawing each circle."""
+def draw_points(picture: Picture, points: np.ndarray, *, is_bold: bool = False) -> None:
+    """Stamps all the dots at once, which takes a quarter of the time of drawing each circle.
+
+    Bold dots can be seen across a room. They are made smaller where they would cover the crowd.
+    """
     height, width = picture.shape[:2]
     x, y = points.astype(int).T
     inner = max(1 + (max(width, height) > 600), round(max(width, height) / 480))
+    if is_bold:
+        room = np.sqrt(width * height / max(1, len(points)))
+        inner = max(inner, round(min(2 + max(width, height) / 400, room / 8)))
     for radius, colour in ((inner + 1, BLACK), (inner, POINT)):
         down, across = np.mgrid[-radius : radius + 1, -radius : radius + 1]
         disc = np.hypot(down, across) < radius + 0.3
@@ -55,7 +62,9 @@ def draw_heat(picture: Picture, points: np.ndarray, density: np.ndarray) -> None
     cv2.add(cv2.multiply(picture, kept, scale=1 / 255), added, picture)
 
 
-def draw_shapes(picture: Picture, result: FrameResult, camera: Camera) -> None:
+def draw_shapes(
+    picture: Picture, result: FrameResult, camera: Camera, *, has_labels: bool = True
+) -> None:
     """Draws the zones and lines, each with its reading."""
     size, thickness = picture.shape[1::-1], max(1, round(2 * _scale(picture)))
     zones, lines = (result.reading.zones, result.reading.lines) if result.reading else ({}, {})
@@ -64,8 +73,9 @@ def draw_shapes(picture: Picture, result: FrameResult, camera: Camera) -> None:
         colour = _colour([alert for alert in result.alerts if alert.zone == name])
         cv2.polylines(picture, [corners], True, WHITE, thickness + 2, cv2.LINE_AA)
         cv2.polylines(picture, [corners], True, colour, thickness, cv2.LINE_AA)
-        x, y = corners[np.argmax(corners[:, 1] - corners[:, 0] / 100)]
-        draw_label(picture, f"{name}: {_zone_text(zones.get(name))}", x, y, colour)
+        if has_labels:
+            x, y = corners[np.argmax(corners[:, 1] - corners[:, 0] / 100)]
+            draw_label(picture, f"{name}: {_zone_text(zones.get(name))}", x, y, colour)
     for name, line in camera.lines.items():
         start, end = ends = np.multiply(line.points, size).astype(int)
         colour = _colour([alert for alert in result.alerts if alert.line == name])
@@ -75,7 +85,7 @@ def draw_shapes(picture: Picture, result: FrameResult, camera: Camera) -> None:
         cv2.arrowedLine(
             picture, middle.astype(int), tip.astype(int), colour, thickness, tipLength=0.4
         )
-        if totals := lines.get(name):
+        if has_labels and (totals := lines.get(name)):
             text = f"{name}: {totals.in_} in, {totals.out} out"
             draw_label(picture, text, start[0], start[1], colour)
 
@@ -121,9 +131,8 @@ def _scale(picture: Picture) -> float:
 
 
 def _colour(alerts: list[AlertEvent]) -> Colour:
-    if not alerts:
-        return CALM
-    return CRITICAL if any(alert.severity == "critical" for alert in alerts) else WARNING
+    severities = {alert.severity for alert in alerts}
+    return next((colour for key, colour in ALERT_COLOURS.items() if key in severities), CALM)
 
 
 def _zone_text(reading: ZoneReading | None) -> str:

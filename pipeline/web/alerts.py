@@ -1,16 +1,16 @@
-"""Routes for alerts: the log, acknowledging, and snapshots and clips."""
+"""Routes for alerts: the log, acknowledging, notes, and snapshots and clips."""
 
-import pathlib
 from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Path, Query
+from fastapi import APIRouter, HTTPException, Path, Query, Response
 from fastapi.responses import FileResponse
-from pydantic import BaseModel, Field
-from pydantic.dataclasses import dataclass
+from pydantic import BaseModel, Field, StringConstraints
 
 from pipeline.messages.alert import MAX_NOTE, AlertEvent
 from pipeline.runtime.coordinator import Coordinator
+from pipeline.storage.alert_log import AlertStory
+from pipeline.web.alert_summary import LoggedAlert, summarise, with_recordings
 from pipeline.web.context import CALL_TIMEOUT_S, Running
 from pipeline.web.replies import returns
 
@@ -24,15 +24,10 @@ class Acknowledgement(BaseModel):
     note: str = Field("", max_length=MAX_NOTE)
 
 
-@dataclass(frozen=True, kw_only=True)
-class AlertSummary(AlertEvent):
-    """An alert's last event, with the addresses of its snapshot and clip if they exist."""
+class NewNote(BaseModel):
+    """What an operator adds to an alert's notes."""
 
-    raised_at: str
-    text: str
-    open: bool
-    snapshot: str | None
-    clip: str | None
+    note: Annotated[str, StringConstraints(min_length=1, max_length=MAX_NOTE, pattern=r"\S")]
 
 
 @router.get("")
@@ -40,63 +35,59 @@ def alerts(
     coordinator: Running,
     only_open: bool = False,
     limit: Annotated[int, Query(ge=1, le=2000)] = 200,
-) -> list[AlertSummary]:
+) -> list[LoggedAlert]:
     """Each alert's last event, newest alert first. Those that are open are always among them."""
-    still_open = coordinator.open_alerts
-    logged = [] if only_open else coordinator.outputs.alert_log.newest(limit)
-    first: dict[str, AlertEvent] = {}
-    last: dict[str, AlertEvent] = {}
-    for event in [*logged, *still_open.values()]:
-        first.setdefault(event.id, event)
-        last[event.id] = event
-    summaries = [
-        AlertSummary(
-            **vars(event),
-            raised_at=first[event.id].at,
-            text=first[event.id].describe(),
-            open=event.id in still_open,
-            snapshot=_address(coordinator, event.id, "snapshot", "jpg"),
-            clip=_address(coordinator, event.id, "clip", "mp4"),
-        )
-        for event in last.values()
-    ]
-    return sorted(summaries, key=lambda alert: alert.raised_at, reverse=True)
+    log = coordinator.outputs.alert_log
+    still_open = log.open_stories
+    stories = still_open if only_open else log.newest_stories(limit) | still_open
+    return [with_recordings(coordinator, each) for each in summarise(coordinator, stories.values())]
 
 
 @router.post("/{alert_id}/acknowledge")
 def acknowledge(
     coordinator: Running, alert_id: str, body: Acknowledgement | None = None
 ) -> AlertEvent:
-    """Returns the `acknowledged` event. Doing it again changes nothing."""
-    call = partial(coordinator.alert_manager.acknowledge, alert_id, body.note if body else "")
-    if not (event := coordinator.calls.submit(call).result(CALL_TIMEOUT_S)):
+    """Returns the `acknowledged` event. Doing it again only adds the note.
+
+    If the alert has closed, a note is still added, and the event that closed it is returned.
+    """
+    note = body.note if body else ""
+    call = partial(coordinator.alert_manager.acknowledge, alert_id, note)
+    if event := coordinator.calls.submit(call).result(CALL_TIMEOUT_S):
+        return event
+    if not note.strip():
         raise HTTPException(404, "no open alert has this id")
-    return event
+    return _add_note(coordinator, alert_id, note).events[-1]
+
+
+@router.post("/{alert_id}/notes", status_code=204, response_class=Response)
+def add_note(coordinator: Running, alert_id: str, body: NewNote) -> None:
+    """Adds a note to an alert, open or closed, without acknowledging it."""
+    _add_note(coordinator, alert_id, body.note)
 
 
 @router.get(
     "/{alert_id}/snapshot.jpg", response_class=FileResponse, responses=returns("image/jpeg")
 )
 def snapshot(coordinator: Running, alert_id: AlertId) -> FileResponse:
-    return _send(_recorded(coordinator, f"{alert_id}.jpg"))
+    return _send(coordinator, f"{alert_id}.jpg")
 
 
 @router.get("/{alert_id}/clip.mp4", response_class=FileResponse, responses=returns("video/mp4"))
 def clip(coordinator: Running, alert_id: AlertId) -> FileResponse:
-    return _send(_recorded(coordinator, f"{alert_id}.mp4"))
+    return _send(coordinator, f"{alert_id}.mp4")
 
 
-def _recorded(coordinator: Coordinator, name: str) -> pathlib.Path | None:
+def _add_note(coordinator: Coordinator, alert_id: str, note: str) -> AlertStory:
+    log = coordinator.outputs.alert_log
+    if not (story := log.story(alert_id)):
+        raise HTTPException(404, "no alert has this id")
+    coordinator.calls.submit(partial(log.add_note, alert_id, note)).result(CALL_TIMEOUT_S).wait(1)
+    return story
+
+
+def _send(coordinator: Coordinator, name: str) -> FileResponse:
     clips = coordinator.outputs.clips
-    return clips.folder / name if clips and (clips.folder / name).is_file() else None
-
-
-def _address(coordinator: Coordinator, alert_id: str, route: str, suffix: str) -> str | None:
-    exists = _recorded(coordinator, f"{alert_id}.{suffix}")
-    return f"{router.prefix}/{alert_id}/{route}.{suffix}" if exists else None
-
-
-def _send(path: pathlib.Path | None) -> FileResponse:
-    if path is None:
+    if not clips or not (clips.folder / name).is_file():
         raise HTTPException(404, "this was not recorded, or has expired")
-    return FileResponse(path)
+    return FileResponse(clips.folder / name)

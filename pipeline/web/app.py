@@ -13,7 +13,8 @@ from pydantic import BaseModel
 from ehnet.errors import InputError, describe
 from pipeline.runtime.coordinator import Coordinator
 from pipeline.storage.database import STORAGE_ERRORS
-from pipeline.web import alerts, cameras, setup, stills
+from pipeline.storage.sign_ins import SignIns
+from pipeline.web import alerts, cameras, groups, overview, pictures, setup, stills
 from pipeline.web.context import Running
 from pipeline.web.guard import Guard
 from pipeline.web.metrics import SiteMetrics
@@ -38,9 +39,9 @@ def create_app(coordinator: Coordinator, config: Path, password: str | None) -> 
     # FastAPI's own documentation pages would load scripts from another site.
     app = FastAPI(title="crowdwatch", version="1", docs_url=None, redoc_url=None, responses=ERRORS)
     app.state.coordinator, app.state.config = coordinator, config
-    guard = Guard(password)
+    guard = Guard(password, SignIns(coordinator.site.state_dir, password))
     app.middleware("http")(guard)
-    for module in (cameras, alerts, setup, stills):
+    for module in (overview, cameras, pictures, groups, alerts, setup, stills):
         app.include_router(module.router)
     app.mount("/static", StaticFiles(directory=STATIC))
     for kind in (InputError, *STORAGE_ERRORS):
@@ -65,6 +66,11 @@ def create_app(coordinator: Coordinator, config: Path, password: str | None) -> 
         """Sets the sign-in cookie. Programs can send `Authorization: Bearer <password>` instead."""
         return guard.sign_in(request, body.password)
 
+    @app.post("/signout", status_code=204)
+    async def sign_out(request: Request) -> Response:
+        """Ends this browser's sign-in."""
+        return guard.sign_out(request)
+
     @app.get("/healthz", responses={503: {"model": HealthReply}})
     async def health(response: Response) -> HealthReply:
         """Answers 503 if a stage is dead or stuck, but not if a camera or Redis is down."""
@@ -75,11 +81,6 @@ def create_app(coordinator: Coordinator, config: Path, password: str | None) -> 
     @app.get("/metrics", response_class=Response, responses=returns("text/plain"))
     def metrics(coordinator: Running) -> Response:
         return Response(generate_latest(SiteMetrics(coordinator)), media_type=CONTENT_TYPE_LATEST)
-
-    @app.get("/api/faults")
-    async def faults(coordinator: Running) -> list[str]:
-        """What is wrong with Redis, the disk, notifications or a cluster's machines."""
-        return coordinator.faults
 
     return app
 

@@ -12,7 +12,6 @@ from pydantic.dataclasses import dataclass
 from pipeline.messages.alert import AlertEvent
 from pipeline.messages.base import JsonObject, Measurement, Message
 from pipeline.messages.count import CountMessage
-from pipeline.messages.group import GroupMessage
 from pipeline.messages.status import StatusMessage
 from pipeline.reports.csv import write_csv
 from pipeline.reports.history import SeriesHistory, gather
@@ -21,7 +20,7 @@ from pipeline.runtime.camera_state import CameraState
 from pipeline.runtime.coordinator import Coordinator
 from pipeline.storage.history import Series
 from pipeline.web.alerts import Acknowledgement
-from pipeline.web.context import CALL_TIMEOUT_S, NO_PICTURE, OneCamera, Running
+from pipeline.web.context import CALL_TIMEOUT_S, OneCamera, Running
 from pipeline.web.replies import returns
 
 router = APIRouter(prefix="/api", tags=["cameras"])
@@ -69,25 +68,6 @@ class HistoryReply(Message):
 async def cameras(coordinator: Running) -> list[CameraSummary]:
     """Each camera's status, with its newest count message as `latest`."""
     return [_summary(camera) for camera in coordinator.cameras.values()]
-
-
-@router.get("/groups")
-async def groups(coordinator: Running) -> list[GroupMessage]:
-    """Each group's newest message."""
-    return [group.latest for group in coordinator.groups.values() if group.latest]
-
-
-@router.get("/cameras/{name}/picture.jpg", response_class=Response, responses=returns("image/jpeg"))
-def picture(
-    coordinator: Running,
-    camera: OneCamera,
-    view: previews.Style = "points",
-    size: Annotated[int, Query(ge=64, le=3840)] = 1280,
-) -> Response:
-    """The newest picture, with at most `size` pixels on its longer side."""
-    if not (jpeg := coordinator.pool.ask(camera.name, previews.picture, view, size)):
-        raise HTTPException(404, NO_PICTURE)
-    return Response(jpeg, media_type="image/jpeg")
 
 
 @router.get("/cameras/{name}/plan")

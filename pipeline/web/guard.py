@@ -9,15 +9,17 @@ from fastapi import Request, Response
 from fastapi.responses import JSONResponse, RedirectResponse
 
 from pipeline.config.source import is_loopback
+from pipeline.storage.sign_ins import LIFE_S, SignIns
 
 COOKIE = "crowdwatch"
+PAGES = ("/", "/report.html")
 PUBLIC = ("/healthz", "/signin", "/static/style.css", "/static/signin.js", "/static/icon.svg")
 FREE_GUESSES, MAX_WAIT_S = 5, 60
 MAX_REMEMBERED = 10_000
 MAX_BODY_BYTES = 1_000_000
 HEADERS = {
     "Content-Security-Policy": (
-        "default-src 'self'; img-src 'self' blob:; frame-ancestors 'none'; base-uri 'none'; "
+        "default-src 'self'; img-src 'self' blob: data:; frame-ancestors 'none'; base-uri 'none'; "
         "form-action 'self'"
     ),
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -31,27 +33,33 @@ HEADERS = {
 class Guard:
     """Middleware that refuses requests which may not be served. Only the event loop calls it."""
 
-    def __init__(self, password: str | None) -> None:
-        self._password = password
-        self._sessions: dict[str, None] = {}
+    def __init__(self, password: str | None, sign_ins: SignIns) -> None:
+        self._password, self._sign_ins = password, sign_ins
         self._guesses: dict[str, tuple[int, float]] = {}
 
     async def __call__(
         self, request: Request, call_next: Callable[[Request], Awaitable[Response]]
     ) -> Response:
         response = self._refusal(request) or await call_next(request)
-        response.headers.update(HEADERS)
+        if self._sign_ins.renew(token := _token(request), time.time()):
+            _set_cookie(request, response, token)
+        for name, value in HEADERS.items():
+            response.headers.setdefault(name, value)
         return response
 
     def sign_in(self, request: Request, password: str) -> Response:
         if refusal := self._check_password(request, password.encode(errors="replace")):
             return refusal
-        token, response = secrets.token_urlsafe(32), Response(status_code=204)
-        _remember(self._sessions, token, None)
-        secure = request.url.scheme == "https"
-        response.set_cookie(
-            _cookie(request), token, httponly=True, samesite="strict", secure=secure
-        )
+        response = Response(status_code=204)
+        if self._password:
+            self._sign_ins.remove(_token(request))
+            _set_cookie(request, response, self._sign_ins.add(time.time()))
+        return response
+
+    def sign_out(self, request: Request) -> Response:
+        self._sign_ins.remove(_token(request))
+        response = Response(status_code=204)
+        response.delete_cookie(_cookie(request))
         return response
 
     def _refusal(self, request: Request) -> Response | None:
@@ -60,22 +68,19 @@ class Guard:
         # A hostile site can point its own name at 127.0.0.1, and would then be the same origin.
         if not self._password and not is_loopback(_host_name(host)):
             return _error(403, "without web.password, use localhost or 127.0.0.1")
-        is_foreign = headers.get("sec-fetch-site") in ("cross-site", "same-site") or (
-            "origin" in headers and headers["origin"].partition("://")[2] != host
-        )
-        is_link = request.method == "GET" and path in ("/", "/signin")
-        if is_foreign and not is_link:
+        is_link = request.method == "GET" and path in (*PAGES, "/signin")
+        if _is_foreign(request) and not is_link:
             return _error(403, "requests from other sites are refused")
         if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
             return _error(413, f"a request needs a Content-Length of at most {MAX_BODY_BYTES}")
         if not self._password or path in PUBLIC:
             return None
-        if request.cookies.get(_cookie(request)) in self._sessions:
+        if self._sign_ins.has(_token(request), time.time()):
             return None
         scheme, _, password = headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer":
             return self._check_password(request, password.encode("latin-1"))
-        return RedirectResponse("/signin", 303) if path == "/" else _error(401, "sign in first")
+        return RedirectResponse("/signin", 303) if path in PAGES else _error(401, "sign in first")
 
     def _check_password(self, request: Request, password: bytes) -> Response | None:
         client, now = request.client.host if request.client else "", time.monotonic()
@@ -93,8 +98,33 @@ class Guard:
         wait_s = (
             0 if wrong < FREE_GUESSES else min(2 ** min(wrong - FREE_GUESSES + 1, 10), MAX_WAIT_S)
         )
-        _remember(self._guesses, client, (wrong, now + wait_s))
+        self._guesses[client] = (wrong, now + wait_s)
+        if len(self._guesses) > MAX_REMEMBERED:
+            del self._guesses[next(iter(self._guesses))]
         return _error(401, "wrong password")
+
+
+def _is_foreign(request: Request) -> bool:
+    """The browser's own word comes first, since a proxy may have rewritten the Host header.
+
+    Browsers give it only over HTTPS and on loopback.
+    """
+    headers = request.headers
+    if "sec-fetch-site" in headers:
+        return headers["sec-fetch-site"] not in ("same-origin", "none")
+    return "origin" in headers and headers["origin"].partition("://")[2] != headers.get("host")
+
+
+def _token(request: Request) -> str:
+    return request.cookies.get(_cookie(request), "")
+
+
+def _set_cookie(request: Request, response: Response, token: str) -> None:
+    """A TLS proxy need not say that it is one, but the address of the page that asks shows it."""
+    is_secure = request.headers.get("referer", str(request.url)).startswith("https:")
+    response.set_cookie(
+        _cookie(request), token, LIFE_S, httponly=True, samesite="strict", secure=is_secure
+    )
 
 
 def _cookie(request: Request) -> str:
@@ -107,12 +137,6 @@ def _host_name(host: str) -> str:
         return urlsplit(f"//{host}").hostname or ""
     except ValueError:
         return ""
-
-
-def _remember(store: dict, key: str, value: object) -> None:
-    store[key] = value
-    if len(store) > MAX_REMEMBERED:
-        del store[next(iter(store))]
 
 
 def _error(status: int, detail: str, headers: dict[str, str] | None = None) -> Response:

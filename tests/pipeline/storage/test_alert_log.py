@@ -1,3 +1,4 @@
+import shutil
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
@@ -8,11 +9,13 @@ from ehnet.errors import InputError
 from pipeline.messages.alert import AlertEvent
 from pipeline.storage import alert_log
 from pipeline.storage.alert_log import AlertLog
+from pipeline.storage.database import query
 from tests.support import wait_until
+from tools.save_state import STATES
 
 
 def test_a_store_from_a_newer_release_is_refused_untouched(tmp_path):
-    sqlite3.connect(tmp_path / "alerts.sqlite").execute("PRAGMA user_version=2").connection.close()
+    sqlite3.connect(tmp_path / "alerts.sqlite").execute("PRAGMA user_version=3").connection.close()
     with pytest.raises(InputError, match="needs a newer crowdwatch"):
         AlertLog(tmp_path)
 
@@ -57,3 +60,50 @@ def test_a_damaged_event_does_not_hide_the_others(tmp_path):
     log = AlertLog(tmp_path)
     log.stop(5)
     assert log.left_open == events[1:]
+
+
+def texts(story):
+    return [note.text for note in story.notes]
+
+
+def test_notes_add_up_in_memory_and_on_disk_and_go_with_their_alert(tmp_path, monkeypatch):
+    raised = AlertEvent(id="a", event="raised", metric="count", at="2027")
+    log = AlertLog(tmp_path)
+    log.record(raised, [])
+    for text in ("one", "two", "two", "one"):
+        log.add_note("a", text)
+    assert texts(log.open_stories["a"]) == ["one", "two", "one"]
+    log.stop(5)
+
+    log = AlertLog(tmp_path)
+    assert texts(log.open_stories["a"]) == ["one", "two", "one"]
+    log.record(replace(raised, event="cleared"), [])
+    assert log.add_note("a", "afterwards").wait(20)
+    assert log.open_stories == {}
+    assert texts(log.story("a")) == ["one", "two", "one", "afterwards"]
+    assert alert_log.notes_between(tmp_path, "2026", "2028") == {"a": list(log.story("a").notes)}
+
+    monkeypatch.setattr(alert_log, "KEPT_EVENTS", 1)
+    log.record(replace(raised, id="b"), [])
+    log.stop(5)
+    assert log.story("a") is None
+    assert query(log.path, alert_log.STEPS, "SELECT * FROM notes") == []
+
+
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
+def test_a_log_of_format_1_keeps_every_row_and_takes_notes(release, tmp_path):
+    path = shutil.copyfile(STATES / release / "state" / "alerts.sqlite", tmp_path / "alerts.sqlite")
+
+    def contents():
+        statements = ("SELECT * FROM events", "SELECT * FROM undelivered", "PRAGMA user_version")
+        return [query(path, alert_log.STEPS, statement) for statement in statements]
+
+    *rows, version = contents()
+    assert (len(rows[0]), version) == (7, [(1,)])
+    assert alert_log.notes_between(tmp_path, "2000", "2100") == {}
+    log = AlertLog(tmp_path)
+    alert_id = log.left_open[0].id
+    log.add_note(alert_id, "after the upgrade")
+    log.stop(5)
+    assert contents() == [*rows, [(2,)]]
+    assert texts(log.newest_stories(9)[alert_id]) == ["after the upgrade"]

@@ -36,7 +36,8 @@ def test_history_alerts_and_labels_are_all_there_and_open_alerts_go_on(
     wait_until(lambda: len(received) == 7)
     assert [json.loads(text) for _, text in received] == stored
     no_clips = {"snapshot": None, "clip": None}
-    assert call(run, "/api/alerts")[1] == [alert | no_clips for alert in before["alerts"]]
+    for now, then in zip(call(run, "/api/alerts")[1], before["alerts"], strict=True):
+        assert {key: now[key] for key in then | no_clips} == then | no_clips
     labels = state / "labels" / "gate"
     assert call(run, "/api/cameras/gate/stills")[1] == before["stills"] | {"folder": str(labels)}
     assert [len(each.points) for each in read_examples(labels)] == [before["stills"]["people"]]

@@ -3,7 +3,6 @@ import http.server
 import io
 import json
 
-import jsonschema
 import numpy as np
 import pytest
 from PIL import Image
@@ -12,7 +11,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from pipeline.runtime.embedded_redis import free_port
 from pipeline.simulation.camera import floor_rectangle
 from tests.support import dots, scenes, wait_until
-from tests.support.running import call
+from tests.support.openapi import check_reply
+from tests.support.running import call, crowdwatch
 
 RULE = {"above": 30, "for": 0.5, "clear_for": 1}
 KEY = {"Authorization": "Bearer open sesame"}
@@ -73,41 +73,36 @@ def test_every_route_answers_as_openapi_describes_it_and_gives_away_no_password(
     run, _, alert = site(camera, groups={"both": {"zones": ["gate", "down"]}})
     api = call(run, "/openapi.json")[1]
     wait_until(lambda: call(run, "/api/alerts")[1][-1]["clip"])
-    setup = call(run, "/api/cameras/gate/setup")[1]
-    still = call(run, "/api/cameras/gate/stills", "POST")[1]
     bodies = {
         "/signin": {"password": ""},
-        "/api/cameras/{name}/setup": setup,
-        "/api/cameras/{name}/setup/preview": setup,
-        "/api/cameras/{name}/stills/{still_id}": {"points": still["points"]},
+        "/api/alerts/{alert_id}/notes": {"note": "seen"},
+        "/api/pictures": {"pictures": [{"camera": "gate"}, {"camera": "down"}]},
     }
-
-    def check(reply, described):
-        ((media_type, content),) = described["content"].items()
-        assert (media_type == "application/json") == (not isinstance(reply, bytes))
-        if media_type == "application/json":
-            schema = content["schema"]
-            assert schema.get("items", schema).keys() & {"$ref", "type"}
-            jsonschema.validate(reply, schema | {"components": api["components"]})
-
+    statuses = {
+        "/signin": 204,
+        "/signout": 204,
+        "/api/alerts/{alert_id}/notes": 204,
+        "/api/cameras/{name}/accept-view": 409,
+    }
     for path, operations in api["paths"].items():
         for method, operation in operations.items():
+            if {"set-up", "checking"} & set(operation.get("tags", [])):
+                continue
             body = bodies.get(path) if method != "get" else None
-            known = path.format(name="gate", alert_id=alert, still_id=still["id"])
+            known = path.format(name="gate", alert_id=alert)
             status, reply = call(run, known, method.upper(), body)
-            usual = {"/signin": 204, "/api/cameras/{name}/accept-view": 409}.get(path, 200)
-            assert status == usual, (path, reply)
+            assert status == statuses.get(path, 200), (path, reply)
             assert "hunter2" not in str(reply)
             if status == 200:
-                check(reply, operation["responses"]["200"])
+                check_reply(api, reply, operation["responses"]["200"])
             if known != path:
-                unknown = path.format(name="none", alert_id="0" * 32, still_id="0")
+                unknown = path.format(name="none", alert_id="0" * 32)
                 status, reply = call(run, unknown, method.upper(), body)
                 assert status == 404
-                check(reply, operation["responses"]["4XX"])
+                check_reply(api, reply, operation["responses"]["4XX"])
     status, reply = call(run, "/api/alerts?limit=0")
     assert status == 422
-    check(reply, api["paths"]["/api/alerts"]["get"]["responses"]["4XX"])
+    check_reply(api, reply, api["paths"]["/api/alerts"]["get"]["responses"]["4XX"])
     run.stop()
 
 
@@ -237,3 +232,35 @@ def test_a_failing_channel_is_shown_and_a_working_one_is_reminded_until_acknowle
     assert kinds == ["raised", *["reminder"] * (len(kinds) - 2), "acknowledged"]
     assert [event.get("note") for event in redis.alerts()] == [None, "T\ufffdr"]
     assert "t0ken" not in run.log
+
+
+def test_notes_add_up_by_every_way_in_and_the_note_field_stays_the_first(site, redis, dot_clips):
+    run, publisher, alert = site(offline_alert_s=600)
+
+    def post(route, note):
+        return call(run, f"/api/alerts/{alert}/{route}", "POST", {"note": note})
+
+    assert post("notes", "before")[0] == 204
+    assert [post("acknowledge", note)[1]["note"] for note in ("A", "A", "B", "B", "")] == ["A"] * 5
+    crowdwatch("acknowledge", alert, "--note", "by command", "--redis", redis.url)
+    publisher.clip = dot_clips[5]
+    wait_until(lambda: "cleared" in redis.events())
+    assert post("acknowledge", "too late")[1]["event"] == "cleared"
+    statuses = [post("acknowledge", "")[0], post("notes", " ")[0], post("notes", "last")[0]]
+    assert statuses == [404, 422, 204]
+
+    def steps():
+        return [(step["event"], step["note"]) for step in call(run, "/api/alerts")[1][0]["steps"]]
+
+    wait_until(lambda: steps()[-1] == ("note", "last"))
+    assert steps() == [
+        ("raised", None),
+        ("note", "before"),
+        ("acknowledged", "A"),
+        ("note", "B"),
+        ("note", "by command"),
+        ("cleared", None),
+        ("note", "too late"),
+        ("note", "last"),
+    ]
+    assert [event.get("note") for event in redis.alerts()] == [None, "A", "A"]
