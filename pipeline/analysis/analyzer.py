@@ -23,6 +23,7 @@ from pipeline.capture.frame import Frame
 from pipeline.config.base import Problem
 from pipeline.config.camera import Camera
 from pipeline.config.floor import apply
+from pipeline.config.orientation import Orientation
 from pipeline.messages.count import (
     LineReading,
     PeakPosition,
@@ -69,10 +70,16 @@ class CameraAnalyzer:
         self._stats: dict[str | None, ZoneStats] = {
             zone: ZoneStats(camera.limits(zone)) for zone in [None, *camera.zones]
         }
+        self._orientation: Orientation | None = None
         self._cadence = Cadence(camera.rate)
         if before:
             self._take_over(before)
         self.lose_sight()
+
+    def orient(self, orientation: Orientation) -> None:
+        """Says which way is up in the frames that follow, and what shape their pixels have."""
+        if orientation != self._orientation:
+            self._orientation, self.size = orientation, None
 
     def lose_sight(self) -> None:
         """Notes that the camera is down, so that the outage is not taken for its frame interval."""
@@ -99,7 +106,7 @@ class CameraAnalyzer:
         if self.layout and not verdict.is_blind:
             result = self._measure(result, self.layout, view)
         if result.reading:
-            self._apply_rules(frame.pts, result.reading)
+            self._apply_rules(frame.pts, result.reading, self._unix_time(frame))
         alerts = [
             event for key, event in self._alert_manager.open.items() if key in self.alert_keys
         ]
@@ -134,7 +141,7 @@ class CameraAnalyzer:
         self.size, self.layout, self.problem = size, None, None
         self._interrupt()
         try:
-            self.layout = Layout(self.camera, size)
+            self.layout = Layout(self.camera, size, self._orientation)
         except Problem as problem:
             self.problem = problem
 
@@ -214,10 +221,15 @@ class CameraAnalyzer:
             for name, line in self.camera.lines.items()
         }
 
-    def _apply_rules(self, time: float, reading: PictureReading) -> None:
+    def _unix_time(self, frame: Frame) -> float:
+        """A recording's rules go by when it was recorded."""
+        start = None if self.camera.source.live else self.camera.starts_at
+        return start.timestamp() + frame.pts if start else frame.captured_at
+
+    def _apply_rules(self, time: float, reading: PictureReading, at: float) -> None:
         for evaluator in self._evaluators:
             rule = evaluator.rule
             area = reading.zones[rule.zone] if rule.zone else reading
             value = metric_value(rule, reading.lines[rule.line] if rule.line else area)
             may_clear = not reading.degraded and not is_obscured(rule, area)
-            evaluator.observe(time, value, may_clear=may_clear)
+            evaluator.observe(time, value, may_clear=may_clear, at=at)

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -18,6 +17,7 @@ from pydantic import (
 
 from ehnet.errors import describe
 from pipeline.config.base import LocalPath, Name, Positive, Problem, Section, resolve, suggest
+from pipeline.config.local_time import TypedTime
 from pipeline.config.orientation import Aspect, Rotation
 from pipeline.config.rules import (
     FLOOR_METRICS,
@@ -56,7 +56,7 @@ class Camera(Section):
     fps: float | Literal["all"] = 5.0
     rotate: Rotation = "auto"
     aspect: Aspect = "auto"
-    starts_at: datetime | None = None
+    starts_at: TypedTime | None = None
     realtime: bool = False
     overlay: Annotated[Path | Source, PlainValidator(_overlay)] | None = None
     caption: Name | None = None
@@ -132,6 +132,8 @@ class Camera(Section):
             self._source = parse_source(self.source_text, folder, self.username, self.password)
         except (ValueError, OSError) as error:
             raise Problem(describe(error), "source") from None
+        if self.starts_at and self._source.live:
+            raise Problem("only a recording has a start", "starts_at")
         if self.certificate:
             self._trust(self.certificate)
         self._check_zones()

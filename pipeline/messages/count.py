@@ -64,6 +64,9 @@ class LineReading(JsonObject):
     out: int
     in_per_min: Measurement
     out_per_min: Measurement
+    in_today: int | None = None
+    out_today: int | None = None
+    """The totals since the site's midnight, which the coordinator adds from the history."""
 
 
 @dataclass(frozen=True, kw_only=True)
