@@ -2,7 +2,8 @@
 
 import ipaddress
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import UTC, tzinfo
 from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 
@@ -28,6 +29,13 @@ class Source:
     location: str = field(repr=False)
     certificates: tuple[bytes, ...] = field(default=(), repr=False)
     """Those to trust, in DER form. They are held here since a cluster's node may lack the file."""
+    is_folder: bool = False
+    """Whether a `file` is a folder of a recorder's segments, or a pattern that matches some."""
+    timezone: tzinfo = field(default=UTC, hash=False)
+    """That of the times in a folder's names."""
+
+    def in_timezone(self, timezone: tzinfo) -> "Source":
+        return replace(self, timezone=timezone) if self.is_folder else self
 
     @property
     def live(self) -> bool:
