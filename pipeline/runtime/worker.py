@@ -43,9 +43,9 @@ class Worker:
 
     def load_model(self, spec: ModelSpec) -> str:
         """Returns a description of what it will count on."""
-        self._model, self._cores = spec.open(), spec.cores
-        self._scheduler.concurrency = self._model.concurrency
-        return self._model.description
+        self.model, self._cores = spec.open(), spec.cores
+        self._scheduler.concurrency = self.model.concurrency
+        return self.model.description
 
     def configure(self, settings: WorkerSettings) -> None:
         self.video.set_limits(settings.recordings)
@@ -103,7 +103,7 @@ class Worker:
 
     def _infer(self, frame: Frame) -> Inference:
         """Runs on the scheduler's threads."""
-        heads, possible_heads = self._model.find_possible_heads(frame.pixels.to_rgb())
+        heads, possible_heads = self.model.find_possible_heads(frame.pixels.to_rgb())
         return heads, possible_heads, take_view(frame.pixels)
 
     def _analyse(
