@@ -100,3 +100,9 @@ groups:                           # totals across cameras
     capacity: 500
     alerts:
       - above: 450
+  hall:                           # the people inside, from those who pass its doors
+    doors: [gate/door]            # in place of zones; each line's "in" must lead inside
+    reset_at: "04:00"             # when it is taken to be empty
+    capacity: 500
+    alerts:
+      - above: 450

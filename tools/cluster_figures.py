@@ -19,6 +19,7 @@ from pipeline.bench.clips import Footage, make_clip
 from pipeline.bench.suites import heading, row
 from pipeline.simulation.rtsp import Publisher, RtspServer
 from pipeline.storage.database import query
+from pipeline.storage.history_format import LIVE_STEPS
 from tests.support import ROOT, scenes, wait_until
 from tests.support.cluster import Cluster, is_isolated, isolated, processes, send
 from tests.support.running import RedisServer, Run, call
@@ -128,7 +129,9 @@ def scale(_):
             timed = [m["latency_ms"] for m in counts if 0 <= m["heard_at"] - started - 1 < SECONDS]
             history = rig.folder / "state" / "history.sqlite"
             whole = "counts JOIN series ON series = number WHERE zone = '' AND grp = ''"
-            ((stored, seconds),) = query(history, f"SELECT sum(frames), count(*) FROM {whole}")
+            ((stored, seconds),) = query(
+                history, LIVE_STEPS, f"SELECT sum(frames), count(*) FROM {whole}"
+            )
             yield row(
                 *(f"{count:,}", round(len(timed) / SECONDS), round(np.percentile(timed, 95))),
                 *(f"{stored / len(counts):.1%}", len(rig.redis.alerts()), f"{cores:.2f}"),

@@ -56,13 +56,28 @@ def save(folder, stack, code, target):
     alerts = call(run, "/api/alerts")[1]
     run.stop()
 
-    shutil.copytree(folder / "state", target / "state", ignore=shutil.ignore_patterns("clips"))
     del stills["folder"]
     for alert in alerts:
         del alert["snapshot"], alert["clip"]
     report = crowdwatch("report", run.config, env=environment).stdout
     replies = {"alerts": alerts, "stills": stills, "report": report.splitlines()}
+    report = crowdwatch("report", _play(folder, clips[50], environment), env=environment).stdout
+    replies["recording_report"] = report.splitlines()
+    shutil.copytree(
+        folder / "state", target / "state", ignore=shutil.ignore_patterns("clips", "views")
+    )
     (target / "replies.json").write_text(json.dumps(replies, indent=1) + "\n")
+
+
+def _play(folder, clip, environment):
+    """Has the same camera read a file, and returns those settings."""
+    config = folder / "recording.yaml"
+    config.write_text(json.dumps({"redis": "embedded", "cameras": {"gate": {"source": str(clip)}}}))
+    # A run ends the open alerts of cameras that are not live, so it must not see the log.
+    log = (folder / "state" / "alerts.sqlite").rename(folder / "alerts.sqlite")
+    crowdwatch("run", config, env=environment)
+    log.replace(folder / "state" / "alerts.sqlite")
+    return config
 
 
 if __name__ == "__main__":

@@ -23,6 +23,7 @@ import numpy as np
 import psutil
 
 from pipeline.simulation.rtsp import Publisher, RtspServer
+from pipeline.storage.alert_log import STEPS
 from pipeline.storage.database import query
 from tests.support import blindings, dot_counter, dots, scenes, wait_until
 from tests.support.running import RedisServer, Run
@@ -192,7 +193,9 @@ class Soak:
     def restart(self, name):
         """Returns once that camera's fault has been found again."""
         # A webhook rightly gets an event again if the kill comes before its reply has been noted.
-        wait_until(lambda: not query(self.state / "alerts.sqlite", "SELECT id FROM undelivered"))
+        wait_until(
+            lambda: not query(self.state / "alerts.sqlite", STEPS, "SELECT id FROM undelivered")
+        )
         self.run.kill()
         before = len(self.redis.heard(f"status:{name}"))
         self.run.start()
@@ -211,7 +214,7 @@ class Soak:
         events = identities(self.events())
         wait_until(lambda: len(self.webhook.events) >= len(events), 60)
         statement = "SELECT id, event FROM events ORDER BY number"
-        assert query(self.state / "alerts.sqlite", statement) == events
+        assert query(self.state / "alerts.sqlite", STEPS, statement) == events
         received, owed = Counter(identities(self.webhook.events)), Counter(events)
         assert received == owed, f"doubled: {received - owed}, lost: {owed - received}"
         for stream in (*self.wiped, self.redis.alerts()):

@@ -19,6 +19,7 @@ from pipeline.cli import (
     evaluate,
     export,
     init,
+    occupancy,
     report,
     run,
     train,
@@ -35,7 +36,8 @@ app = typer.Typer(
 )
 for command in (
     *(demo.demo, init.init, check.check, run.run, count.count),
-    *(watch.watch, acknowledge.acknowledge, accept_view.accept_view, report.report),
+    *(watch.watch, acknowledge.acknowledge, accept_view.accept_view),
+    *(occupancy.occupancy, report.report),
     *(train.train, evaluate.eval, ablate.ablate, export.export, bench.bench),
 ):
     app.command()(command)

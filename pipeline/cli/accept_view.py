@@ -1,7 +1,6 @@
 """`crowdwatch accept-view`."""
 
 import logging
-import time
 from typing import Annotated
 
 import typer
@@ -11,8 +10,6 @@ from pipeline.cli.options import Note, Prefix, Redis
 from pipeline.config import DEFAULT_PREFIX, DEFAULT_REDIS
 
 log = logging.getLogger(__name__)
-
-PATIENCE_S = 5
 
 
 def accept_view(
@@ -29,13 +26,8 @@ def accept_view(
     subscriber, key = Subscriber(redis, prefix), acceptance_key(prefix, camera)
     if not any(e.camera == camera and e.fault in VIEW_FAULTS for e in subscriber.alerts.values()):
         raise InputError(f"no alert about the view of '{camera}' is open")
-    # The run deletes the key when it takes it. One that nobody takes expires after we give up.
-    subscriber.client.set(key, note, ex=PATIENCE_S + 1)
-    deadline = time.monotonic() + PATIENCE_S
-    while subscriber.client.exists(key):
-        if time.monotonic() > deadline:
-            log.error("no running crowdwatch took the new view")
-            return 1
-        time.sleep(0.1)
+    if not subscriber.request(key, note):
+        log.error("no running crowdwatch took the new view")
+        return 1
     print(f"accepted the view of {camera}")
     return 0

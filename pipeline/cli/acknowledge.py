@@ -1,7 +1,6 @@
 """The `crowdwatch acknowledge` command."""
 
 import logging
-import time
 from typing import Annotated
 
 import typer
@@ -11,8 +10,6 @@ from pipeline.cli.options import Note, Prefix, Redis
 from pipeline.config import DEFAULT_PREFIX, DEFAULT_REDIS
 
 log = logging.getLogger(__name__)
-
-PATIENCE_S = 5
 
 
 def acknowledge(
@@ -32,14 +29,8 @@ def acknowledge(
             f"{len(matches) or 'no'} open alerts have an id that starts with '{alert}'"
         )
     key = acknowledgement_key(prefix, matches[0])
-    subscriber.client.set(key, note, ex=PATIENCE_S + 1)
-    deadline = time.monotonic() + PATIENCE_S
-    # The run deletes the key once the alert is acknowledged and has this note.
-    while matches[0] in subscriber.alerts and subscriber.client.exists(key):
-        if time.monotonic() > deadline:
-            log.error("no running crowdwatch took the acknowledgement")
-            return 1
-        time.sleep(0.1)
-        subscriber.refresh()
+    if not subscriber.request(key, note, lambda: matches[0] in subscriber.alerts):
+        log.error("no running crowdwatch took the acknowledgement")
+        return 1
     print(f"acknowledged {matches[0]}")
     return 0

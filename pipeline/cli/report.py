@@ -1,8 +1,8 @@
 """The `crowdwatch report` command."""
 
 import logging
+import sqlite3
 import sys
-from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -13,7 +13,7 @@ from pipeline.cli.options import Config
 
 log = logging.getLogger(__name__)
 
-TIME_HELP = "Such as 2027-01-02T18:00, in local time unless it ends in Z or an offset."
+TIME_HELP = "Such as 2027-01-02T18:00, in the site's time unless it ends in Z or an offset."
 
 
 def report(
@@ -23,45 +23,43 @@ def report(
         str | None, typer.Option("--to", help="Likewise. Default: all there is.")
     ] = None,
     camera: Annotated[str | None, typer.Option(help="Only this camera, or this group.")] = None,
-    step: Annotated[int | None, typer.Option(min=1, help="Seconds a row.")] = None,
+    step: Annotated[int | None, typer.Option(min=1, max=366 * 86400, help="Seconds a row.")] = None,
     chart: Annotated[Path | None, typer.Option(help="Also draw a .png, .svg or .pdf.")] = None,
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write a page to forward or print.")
+    ] = None,
 ) -> int:
-    """Print the history of a period as CSV, and draw it. Gaps stay gaps."""
+    """Print a period's counts, door totals and waits as CSV, or make a page. Gaps stay gaps."""
     from pipeline.config.loading import load_site
-    from pipeline.reports.chart import MAX_PANELS, draw_chart
     from pipeline.reports.csv import write_csv
-    from pipeline.reports.history import folder_of, gather, recorded_series
-    from pipeline.storage.database import STORAGE_ERRORS
-    from pipeline.storage.history import recorded_span
+    from pipeline.reports.history import site_history
 
     if chart and chart.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"{chart}: a chart is a .png, .svg or .pdf")
+    if html and html.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{html}: the page's name must end in .html")
     site = load_site(config)
     try:
-        chosen = [s for s in recorded_series(site) if camera in (None, s.camera, s.group)]
-        spans = [span for s in chosen if (span := recorded_span(folder_of(site, s), s))]
-        if not spans:
-            raise InputError(
-                f"{site.state_dir} holds no history{f' of {camera}' if camera else ''}"
-            )
-        first = _seconds(start) if start else min(span[0] for span in spans)
-        last = _seconds(end) if end else max(span[1] for span in spans)
-        if last <= first:
-            raise InputError("the period is empty; check --from and --to")
-        if chart and len(chosen) > MAX_PANELS:
-            raise InputError(f"a chart holds {MAX_PANELS} cameras and zones; choose with --camera")
-        records = [gather(site, series, first, last, step) for series in chosen]
-    except STORAGE_ERRORS as error:
+        with site_history(site) as history:
+            chosen, period = history.series(camera), history.period(camera, start, end)
+            # A step that is refused is refused before anything is written.
+            history.gather(chosen[0], *period, step)
+            if chart:
+                from pipeline.reports.chart import MAX_PANELS, draw_chart
+
+                if len(chosen) > MAX_PANELS:
+                    raise InputError(f"a chart holds {MAX_PANELS} panels; choose with --camera")
+                draw_chart([history.gather(s, *period, step) for s in chosen], site.timezone, chart)
+            if html:
+                from pipeline.reports.page import render_page
+                from pipeline.reports.summary import Summary
+
+                html.write_text(render_page(Summary(history, *period, camera)), "utf-8")
+                log.info("wrote %s", html)
+            if not (html and sys.stdout.isatty()):
+                records = (history.gather(series, *period, step) for series in chosen)
+                write_csv(records, site.timezone, sys.stdout)
+    except sqlite3.Error as error:
         log.error("%s: %s", site.state_dir, error)
         return 1
-    if chart:
-        draw_chart(records, chart)
-    write_csv(records, sys.stdout)
     return 0
-
-
-def _seconds(text: str) -> int:
-    try:
-        return int(datetime.fromisoformat(text).timestamp())
-    except ValueError:
-        raise InputError(f"'{text}' is not a time. {TIME_HELP}") from None

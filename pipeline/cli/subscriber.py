@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -12,12 +13,14 @@ from pipeline.config.source import redact
 from pipeline.messages.alert import AlertEvent
 from pipeline.messages.base import Message
 from pipeline.messages.count import CountMessage
+from pipeline.messages.group import GroupMessage
 from pipeline.messages.status import StatusMessage
 from pipeline.sinks.redis_client import CLIENT_ERRORS, connect
 
 log = logging.getLogger(__name__)
 
 SCAN_EVERY_S = 1
+PATIENCE_S = 5
 
 Kind = TypeVar("Kind", bound=Message)
 
@@ -32,7 +35,10 @@ class Subscriber:
         self._prefix = prefix
         self.alerts: dict[str, AlertEvent] = {}
         """The last event of each open alert, by id."""
+        self.halls: dict[str, GroupMessage] = {}
+        """The newest message of each group of doors."""
         self._rows: dict[str, Row] = {}
+        self._group_keys: list[str] = []
         self._last_entry, self._scanned_at = "0", -float("inf")
         self._has_warned = False
         try:
@@ -41,7 +47,25 @@ class Subscriber:
             raise ConnectionError(f"Redis at {redact(url)}: {error}") from None
 
     def table(self) -> TableContents:
-        return [self._rows[name] for name in sorted(self._rows)], list(self.alerts.values())
+        rows = [self._rows[name] for name in sorted(self._rows)]
+        rows += [Row.of_doors(self.halls[name]) for name in sorted(self.halls)]
+        return rows, list(self.alerts.values())
+
+    def request(self, key: str, value: str, is_wanted: Callable[[], bool] = lambda: True) -> bool:
+        """Sets a key that a run deletes when it takes it. Returns False if none does in time.
+
+        It stops waiting early once the request is no longer wanted.
+        """
+        # One that nobody takes expires after we give up, so that is not taken for an answer.
+        self.client.set(key, value, ex=PATIENCE_S + 1)
+        deadline = time.monotonic() + PATIENCE_S
+        while is_wanted() and self.client.exists(key):
+            if time.monotonic() > deadline:
+                self.client.delete(key)
+                return False
+            time.sleep(0.1)
+            self.refresh()
+        return True
 
     def refresh(self) -> list[AlertEvent]:
         """Returns the alert events that are new."""
@@ -49,6 +73,7 @@ class Subscriber:
             return self._read()
         except CLIENT_ERRORS:
             self._rows = {name: _silent(name, "Redis does not answer") for name in self._rows}
+            self.halls = {}
             return []
 
     def _read(self) -> list[AlertEvent]:
@@ -57,6 +82,10 @@ class Subscriber:
             self._scanned_at = time.monotonic()
             keys = self.client.scan_iter(f"{self._prefix}:status:*", 1000)
             names |= {key.split(":", 2)[2] for key in keys}
+            self._group_keys = list(self.client.scan_iter(f"{self._prefix}:groups:*", 1000))
+        group_texts = self.client.mget(self._group_keys) if self._group_keys else []
+        totals = (self._parse(GroupMessage, text) for text in group_texts)
+        self.halls = {each.group: each for each in totals if each and each.in_today is not None}
         keys = [f"{self._prefix}:{kind}:{name}" for name in names for kind in ("status", "latest")]
         texts = self.client.mget(keys) if keys else []
         rows = {}

@@ -15,11 +15,13 @@ from rich.text import Text
 from pipeline.cli.terminal import printable
 from pipeline.messages.alert import AlertEvent
 from pipeline.messages.count import CountMessage
+from pipeline.messages.group import GroupMessage
 from pipeline.messages.status import StatusMessage
 
 STYLES = {
     "online": "green",
     "degraded": "yellow",
+    "uncertain": "yellow",
     "offline": "bold red",
     "error": "bold red",
     "no signal": "bold red",
@@ -29,7 +31,7 @@ COLUMNS = ("camera", "state", "people", "zones", "frames/s", "latency", "")
 
 @dataclass(frozen=True)
 class Row:
-    """One camera in the table."""
+    """One camera, or one group of doors, in the table."""
 
     camera: str
     state: str
@@ -42,6 +44,14 @@ class Row:
     def of(cls, status: StatusMessage, latest: CountMessage | None, progress: str = "") -> "Row":
         remark = "; ".join(filter(None, [progress, status.reason]))
         return cls(status.camera, status.state, remark, status.fps, status.overloaded, latest)
+
+    @classmethod
+    def of_doors(cls, total: GroupMessage) -> "Row":
+        of = f" of {total.capacity:g}" if total.capacity else ""
+        parts = [f"{total.count}{of} inside", f"today {total.in_today} in, {total.out_today} out"]
+        parts += [f"not watched: {', '.join(total.missing)}"] if total.missing else []
+        state = "uncertain" if total.uncertain else "certain"
+        return cls(f"group {total.group}", state, "; ".join(parts))
 
     def cells(self) -> list[str]:
         count = self.latest

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from functools import cache
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, ConfigDict, TypeAdapter
+from pydantic import AfterValidator, ConfigDict, Field, TypeAdapter
 from pydantic.dataclasses import dataclass
 
 
@@ -23,6 +23,8 @@ def _rounded_or_none(value: float | None) -> float | None:
 Number = Annotated[float, AfterValidator(_rounded)]
 Measurement = Annotated[float | None, AfterValidator(_rounded_or_none)]
 """A number that may be unknown. JSON has no infinity or NaN, so those become None too."""
+RecordedAt = Annotated[str | None, Field(exclude_if=lambda at: at is None)]
+"""For a recording with a known start, the site's time in it. Other messages leave it out."""
 
 
 _adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)

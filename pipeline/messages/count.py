@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 from pydantic.dataclasses import dataclass
 
-from pipeline.messages.base import JsonObject, Measurement, Message, Number
+from pipeline.messages.base import JsonObject, Measurement, Message, Number, RecordedAt
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,6 +87,7 @@ class FrameHeader(Message):
     pts: Number
     captured_at: str
     latency_ms: float
+    recorded_at: RecordedAt = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,17 +3,24 @@
 import logging
 import time
 from collections import deque
+from datetime import UTC, datetime
+from typing import Any
 
 from pipeline.alerts.manager import AlertKey, AlertManager
 from pipeline.analysis.analyzer import alert_keys_of
+from pipeline.analysis.doors import Crossings
 from pipeline.capture.protocol import FramePosition, SourceDown, SourceEnded
 from pipeline.config.camera import Camera
-from pipeline.config.document import Origin
+from pipeline.config.site import Site
 from pipeline.messages.base import timestamp
-from pipeline.messages.count import CountMessage, LineReading
+from pipeline.messages.count import CountMessage
 from pipeline.messages.status import State, StatusMessage
+from pipeline.runtime.dating import Start
+from pipeline.runtime.history_feed import HistoryFeed
 from pipeline.runtime.outputs import Outputs
 from pipeline.runtime.protocol import CameraAssignment, FrameReport, ProgressReport
+from pipeline.runtime.totals import LineTotals
+from pipeline.storage.history_format import Series
 
 log = logging.getLogger(__name__)
 
@@ -32,11 +39,12 @@ class CameraState:
     def __init__(
         self,
         name: str,
-        camera: Camera,
+        site: Site,
+        start: Start | None,
         alert_manager: AlertManager,
         outputs: Outputs,
-        origin: Origin,
     ) -> None:
+        """`start` is that of a recording."""
         self.name, self._alert_manager, self._outputs = name, alert_manager, outputs
         self.count: CountMessage | None = None
         """The newest count message, for as long as it stands."""
@@ -47,17 +55,17 @@ class CameraState:
         self.is_over = self.has_failed = self.is_overloaded = False
         self.analysed = self.skipped = 0
         self.fps = 0.0
-        self._lines: dict[str, LineReading] | None = None
-        """The lines of the last count. It is None until there has been a count."""
+        self.lines = LineTotals(name)
+        self.history = HistoryFeed(Series(name), start, site.timezone, outputs)
+        self._has_counted = False
         self._offline = AlertKey(name, fault="offline")
-        self._started_at = time.time()
         self._state: State = "connecting"
         self._since = timestamp()
         self._reason: str | None = None
         self._down_since: float | None = time.monotonic()
         self._tallies = deque([(time.monotonic(), 0, 0)], maxlen=4)
         """The time, `analysed` and `skipped` at each of the last status updates."""
-        self.update(camera, origin)
+        self.update(site)
         self._publish_status()
 
     @property
@@ -68,25 +76,37 @@ class CameraState:
     def never_fitted(self) -> bool:
         """Whether its settings do not fit its picture, and it has never given a count."""
         report = self.last_report
-        return report is not None and report.wrong_setting is not None and self._lines is None
+        return report is not None and report.wrong_setting is not None and not self._has_counted
 
     @property
     def assignment(self) -> CameraAssignment:
         """What a worker needs to go on with this camera."""
         report = self.last_report
         after = FramePosition(report.index, report.pts, report.read_at) if report else None
-        totals = {name: (line.in_, line.out) for name, line in (self._lines or {}).items()}
         known_view = self._outputs.views.get(self.name) if self.is_live else None
-        return CameraAssignment(self.camera, after, totals, known_view)
+        return CameraAssignment(self.dated_camera, after, self.lines.reported, known_view)
+
+    @property
+    def dated_camera(self) -> Camera:
+        """The settings with a recording's start filled in, by which a worker judges hours."""
+        if not (start := self.history.start):
+            return self.camera
+        return self.camera.model_copy(update={"starts_at": datetime.fromtimestamp(start.at, UTC)})
 
     @property
     def pts(self) -> float | None:
         return self.last_report.pts if self.last_report else None
 
-    def update(self, camera: Camera, origin: Origin) -> None:
-        self.camera, self.is_live, self._origin = camera, camera.source.live, origin
+    def update(self, site: Site) -> None:
+        self.camera, self._origin, self.timezone = (
+            site.cameras[self.name],
+            site.origin,
+            site.timezone,
+        )
+        self.is_live, start = self.camera.source.live, self.history.start
+        self.lines.configure(site, start.at + (self.pts or 0) if start else time.time())
 
-    def on_frame(self, report: FrameReport) -> None:
+    def on_frame(self, report: FrameReport) -> Crossings:
         self.last_report, self.analysed = report, self.analysed + 1
         if self._down_since:
             self._down_since = None
@@ -95,11 +115,17 @@ class CameraState:
         if trouble and report.wrong_setting is not None:
             trouble = self._origin.explain(("cameras", self.name, *report.wrong_setting), trouble)
         self._set_state("degraded" if trouble else "online", trouble)
-        if report.reading is None:
-            self._withdraw_count()
-            return
         age_s = time.monotonic() - report.read_at
         captured_at = time.time() - age_s
+        at = self.history.start.at + report.pts if self.history.start else captured_at
+        self.history.move_to(at, report.valid_s)
+        if report.reading is None:
+            self._withdraw_count()
+            return {}
+        self.lines.move_to(at)
+        lines, crossings = self.lines.add(report.reading.lines)
+        self.history.add_frame(at, report, report.reading, crossings)
+        fields: dict[str, Any] = vars(report.reading) | {"lines": lines}
         self.count = CountMessage(
             camera=self.name,
             frame=report.index,
@@ -107,11 +133,12 @@ class CameraState:
             captured_at=timestamp(captured_at),
             latency_ms=round(1000 * age_s, 1),
             valid_s=report.valid_s,
-            **vars(report.reading),
+            recorded_at=self.history.recorded_at(report.pts),
+            **fields,
         )
-        self._lines = report.reading.lines
-        at = captured_at if self.is_live else self._started_at + report.pts
-        self._outputs.publish_count(self.count, at, None if self.is_live else self._started_at)
+        self._has_counted = True
+        self._outputs.publish_count(self.count)
+        return crossings
 
     def on_progress(self, progress: ProgressReport) -> None:
         self.progress, self.skipped = progress, self.skipped + progress.skipped
@@ -142,6 +169,8 @@ class CameraState:
                 self._alert_manager.raise_(self._offline, None, self.pts)
             if self.last_report and now - self.last_report.read_at > self.last_report.valid_s:
                 self._withdraw_count()
+            if not self.count:
+                self.lines.move_to(time.time())
         if now - self._tallies[-1][0] >= STATUS_EVERY_S:
             self._measure_rate(now)
             self._publish_status()

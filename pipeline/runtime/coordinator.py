@@ -15,8 +15,10 @@ from pipeline.config.site import Site
 from pipeline.inference.model import HeadFinder, ModelSpec
 from pipeline.messages.alert import VIEW_FAULTS, AlertEvent
 from pipeline.messages.base import timestamp
+from pipeline.messages.group import GroupMessage
 from pipeline.runtime import previews
 from pipeline.runtime.camera_state import CameraState
+from pipeline.runtime.dating import refuse_undated_schedules
 from pipeline.runtime.group_state import GroupState
 from pipeline.runtime.local_pool import LocalWorkerPool
 from pipeline.runtime.outputs import Outputs
@@ -50,6 +52,7 @@ class Coordinator:
         sinks: Iterable[Sink] = (),
         counter: HeadFinder | None = None,
     ) -> None:
+        refuse_undated_schedules(site)
         refuse_taken_names(redis_url, site)
         self._redis_url = redis_url
         self.site, self.calls, self._counter = site, CallQueue(), counter
@@ -59,6 +62,7 @@ class Coordinator:
             sinks,
             self._acknowledge_later,
             self._accept_view_later,
+            self._correct_occupancy_later,
             self._snapshots,
         )
         alert_log = self.outputs.alert_log
@@ -143,6 +147,7 @@ class Coordinator:
             old, new = state.camera, site.cameras.get(name, state.camera)
             if state.last_report and new != old and new.source == old.source:
                 lay_out(site, name, state.last_report.size)
+        refuse_undated_schedules(site)
         refuse_taken_names(self._redis_url, site, self.site)
 
     def reconfigure(self, site: Site) -> None:
@@ -166,6 +171,16 @@ class Coordinator:
             log.info("%s: an operator accepted its view", camera)
             self.pool.accept_view(camera)
         return [event for each in ids if (event := self.alert_manager.acknowledge(each, note))]
+
+    def correct_occupancy(self, group: str, inside: int) -> GroupMessage | None:
+        """Sets the people inside a live group of doors. Returns None for any other name."""
+        state = self.groups.get(group)
+        before = state.latest.count if state and state.latest else None
+        if corrected := state.correct(inside) if state else None:
+            log.info(
+                "group %s: an operator corrected its count from %s to %d", group, before, inside
+            )
+        return corrected
 
     def _load_model(self, site: Site) -> None:
         spec = ModelSpec.of(site, self._counter)
@@ -206,7 +221,7 @@ class Coordinator:
         )
 
     def _publish_alert(self, event: AlertEvent) -> None:
-        self.outputs.publish_alert(event)
+        self.outputs.publish_alert(self._registry.date_alert(event))
         if event.event == "raised":
             self._request_clip(event)
         elif event.event == "acknowledged" and event.camera and event.fault == "moved":
@@ -225,6 +240,9 @@ class Coordinator:
 
     def _accept_view_later(self, camera: str, note: str) -> None:
         self.calls.submit(partial(self.accept_view, camera, note))
+
+    def _correct_occupancy_later(self, group: str, inside: int) -> None:
+        self.calls.submit(partial(self.correct_occupancy, group, inside))
 
     def _acknowledge_later(self, alert_id: str, note: str) -> None:
         self.calls.submit(partial(self.alert_manager.acknowledge, alert_id, note))

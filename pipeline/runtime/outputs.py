@@ -17,8 +17,8 @@ from pipeline.sinks.notification import NotificationSink
 from pipeline.sinks.redis import RedisSink
 from pipeline.sinks.threaded import ThreadedSink
 from pipeline.storage.alert_log import AlertLog
-from pipeline.storage.history import HistoryWriter, Sample, Series
-from pipeline.storage.replay import ReplayWriter
+from pipeline.storage.history import HistoryWriter
+from pipeline.storage.recordings import RecordingsWriter
 from pipeline.storage.views import ViewStore
 from pipeline.video.clips import ClipRecorder, ClipRequest, FindSnapshots
 
@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 
 class Outputs:
-    """Hands each message to every sink, and to the alert log or the history.
+    """Hands each message to every sink, and each alert to the log. It also owns the histories.
 
     Only the main loop calls it. Each output has its own thread, so only `close` waits for anything.
     """
@@ -38,16 +38,19 @@ class Outputs:
         extra_sinks: Iterable[Sink],
         on_acknowledge: Callable[[str, str], None],
         on_accept_view: Callable[[str, str], None],
+        on_correct: Callable[[str, int], None],
         find_snapshots: FindSnapshots,
     ) -> None:
         self.views = ViewStore(site.state_dir)
         self.alert_log = AlertLog(site.state_dir)
         self.open_alerts = {event.id: event for event in self.alert_log.left_open}
         """The last event of each, by id. It is replaced whole, since other threads read it."""
-        self.redis = RedisSink(redis_url, site, self.alert_log, on_acknowledge, on_accept_view)
+        self.redis = RedisSink(
+            redis_url, site, self.alert_log, on_acknowledge, on_accept_view, on_correct
+        )
         self._mqtt = [MqttSink(site.mqtt, site, self.alert_log)] if site.mqtt else []
         self.history = HistoryWriter(site.state_dir, site.history_days)
-        self._replays = ReplayWriter(site.state_dir)
+        self.recordings = RecordingsWriter(site.state_dir)
         self.clips = (
             ClipRecorder(site.state_dir, find_snapshots, site.recordings) if site.web else None
         )
@@ -62,7 +65,7 @@ class Outputs:
     def threads(self) -> list[OutputThread[Any]]:
         """The alert log is last, so that it can note what the others deliver as they stop."""
         clips = [self.clips] if self.clips else []
-        return [self.history, self._replays, self.views, *self._sinks, *clips, self.alert_log]
+        return [self.history, self.recordings, self.views, *self._sinks, *clips, self.alert_log]
 
     def configure(self, site: Site) -> None:
         self.redis.site, self.history.days = site, site.history_days
@@ -81,16 +84,9 @@ class Outputs:
             self._notifications[name].settings = settings
         self._sinks = [self.redis, *self._mqtt, *self._notifications.values(), *self._extra_sinks]
 
-    def publish_count(self, message: CountMessage, at: float, replay_start: float | None) -> None:
-        """`at` and `replay_start` are those of its `Sample` in the history."""
+    def publish_count(self, message: CountMessage) -> None:
         for sink in self._sinks:
             sink.on_count(message)
-        self._record(Sample(Series(message.camera), at, message.count, replay_start=replay_start))
-        for name, zone in message.zones.items():
-            series = Series(message.camera, name)
-            self._record(
-                Sample(series, at, zone.count, zone.density, zone.peak_density, replay_start)
-            )
 
     def withdraw_count(self, camera: str) -> None:
         for sink in self._sinks:
@@ -100,12 +96,9 @@ class Outputs:
         for sink in self._sinks:
             sink.on_status(message)
 
-    def publish_group(self, message: GroupMessage, at: float, replay_start: float | None) -> None:
+    def publish_group(self, message: GroupMessage) -> None:
         for sink in self._sinks:
             sink.on_group(message)
-        if message.count is not None:
-            series = Series(group=message.group)
-            self._record(Sample(series, at, message.count, message.density, None, replay_start))
 
     def publish_alert(self, event: AlertEvent) -> None:
         durable = [sink for sink in self._sinks if isinstance(sink, DurableSink)]
@@ -132,6 +125,3 @@ class Outputs:
         for sink in self._sinks:
             if isinstance(sink, DurableSink) and (unsent := len(sink.unsent_alerts)):
                 log.warning("%d alert events wait in the log for %s", unsent, sink.name)
-
-    def _record(self, sample: Sample) -> None:
-        (self.history if sample.replay_start is None else self._replays).put(sample)

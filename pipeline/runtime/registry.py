@@ -3,9 +3,10 @@
 from pipeline.alerts.manager import AlertManager
 from pipeline.capture.process import capture_config
 from pipeline.capture.protocol import SourceDown, SourceEnded
-from pipeline.config.camera import Camera
 from pipeline.config.site import Site
+from pipeline.messages.alert import AlertEvent
 from pipeline.runtime.camera_state import CameraState
+from pipeline.runtime.dating import date_recordings
 from pipeline.runtime.group_state import GroupState
 from pipeline.runtime.outputs import Outputs
 from pipeline.runtime.pool import WorkerPool
@@ -29,34 +30,36 @@ class CameraRegistry:
         """Starts, updates and stops cameras to match `site`, and ends alerts that have no rule."""
         kept = {}
         for name, state in self.cameras.items():
-            if name in site.cameras and _can_go_on(state.camera, site.cameras[name]):
+            if name in site.cameras and _can_go_on(state, site):
                 kept[name] = state
-                state.update(site.cameras[name], site.origin)
-                pool.update_camera(name, state.camera)
+                state.update(site)
+                pool.update_camera(name, state.dated_camera)
             else:
                 pool.stop_camera(name)
                 self._end(state)
+        new = [name for name in site.cameras if name not in kept]
+        starts = date_recordings(site, new, self._outputs.recordings)
         self.cameras = {
             name: kept.get(name)
-            or CameraState(name, camera, self._alert_manager, self._outputs, site.origin)
-            for name, camera in site.cameras.items()
+            or CameraState(name, site, starts.get(name), self._alert_manager, self._outputs)
+            for name in site.cameras
         }
-        self.groups = {name: self._group(name, site) for name in site.groups}
+        self.groups = {name: self._group(name, site, set(starts)) for name in site.groups}
         self._groups_of = {name: [] for name in self.cameras}
         for group in self.groups.values():
-            for name in group.total.zones:
+            for name in group.total.members:
                 self._groups_of[name].append(group)
         watched = {key for state in self.cameras.values() for key in state.alert_keys}
         watched |= {e.alert_key for group in self.groups.values() for e in group.total.evaluators}
         self._alert_manager.end(key for key in self._alert_manager.open if key not in watched)
-        pool.start_cameras([state for name, state in self.cameras.items() if name not in kept])
+        pool.start_cameras([self.cameras[name] for name in new])
 
     def handle_report(self, name: str, report: Report) -> None:
         camera, groups = self.cameras[name], self._groups_of[name]
         if isinstance(report, FrameReport):
-            camera.on_frame(report)
+            crossings = camera.on_frame(report)
             for group in groups:
-                group.on_frame(name, report)
+                group.on_frame(name, report, crossings)
         elif isinstance(report, ProgressReport):
             camera.on_progress(report)
         elif isinstance(report, ViewReport):
@@ -70,22 +73,37 @@ class CameraRegistry:
                 group.on_source_ended(name)
             camera.on_source_ended(report)
 
+    def date_alert(self, event: AlertEvent) -> AlertEvent:
+        """Adds a recording's alert to its history, and returns it with its `recorded_at`."""
+        owner = (
+            self.groups.get(event.group) if event.group else self.cameras.get(event.camera or "")
+        )
+        return owner.history.add_alert(event) if owner else event
+
     def close(self) -> None:
         for state in self.cameras.values():
             self._end(state)
 
-    def _group(self, name: str, site: Site) -> GroupState:
+    def _group(self, name: str, site: Site, restarted: set[str]) -> GroupState:
+        """`restarted` are the recordings that start from their beginning."""
         group, old = site.groups[name], self.groups.get(name)
-        live = site.cameras[group.members[0][0]].source.live
-        if old and (old.total.config, old.live) == (group, live):
+        feeds = {camera: self.cameras[camera].history for camera, _ in group.members}
+        starts = {camera: feed.start for camera, feed in feeds.items() if feed.start}
+        settings = (group, not starts, site.timezone)
+        is_same = old and (old.total.config, old.live, old.timezone) == settings
+        if old and is_same and not restarted >= feeds.keys():
             return old
-        return GroupState(name, group, self._alert_manager, self._outputs, live=live)
+        return GroupState(name, site, starts, self._alert_manager, self._outputs, old)
 
     def _end(self, state: CameraState) -> None:
         if not state.is_over:
             self.handle_report(state.name, SourceEnded())
 
 
-def _can_go_on(old: Camera, new: Camera) -> bool:
-    """A file that is to be read differently has to start again."""
-    return (old.source.live and new.source.live) or capture_config(old) == capture_config(new)
+def _can_go_on(state: CameraState, site: Site) -> bool:
+    """A file that is to be read or dated differently has to start again."""
+    old, new = state.camera, site.cameras[state.name]
+    if old.source.live and new.source.live:
+        return True
+    is_same_time = (old.starts_at, state.timezone) == (new.starts_at, site.timezone)
+    return is_same_time and capture_config(old) == capture_config(new)

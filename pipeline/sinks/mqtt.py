@@ -126,6 +126,7 @@ class MqttSink(DurableSink[_Update]):
         # This follows the count, so that a sensor never comes back with its old value.
         if availability in self._retained:
             is_known = getattr(message, "count", None) is not None
+            is_known = is_known and not getattr(message, "partial", False)
             self._retain(connection, availability, ONLINE if is_known else OFFLINE)
 
     def _retain(self, connection: MqttConnection, name: str, text: str) -> None:

@@ -1,16 +1,25 @@
 """The names of a site's MQTT topics, and its sensors as Home Assistant discovers them."""
 
 import hashlib
+import itertools
 import json
 import math
 import re
 from collections.abc import Iterator
+from functools import partial
 from urllib.parse import quote
 
 from pipeline.config.site import Site
 
 ONLINE, OFFLINE = "online", "offline"
 EXPIRY_S = 30
+PEOPLE = {
+    "unit_of_measurement": "people",
+    "state_class": "measurement",
+    "icon": "mdi:account-group",
+}
+TOTAL = PEOPLE | {"state_class": "total_increasing", "icon": "mdi:door-open"}
+WAIT = {"unit_of_measurement": "s", "state_class": "measurement", "device_class": "duration"}
 
 
 def topic(prefix: str, *levels: str) -> str:
@@ -33,23 +42,48 @@ def discovery_messages(site: Site) -> dict[str, str]:
 def _sensors(site: Site) -> Iterator[tuple[str, str]]:
     for name, camera in site.cameras.items():
         expiry_s = EXPIRY_S + math.floor(1 / (camera.rate or math.inf))
-        for zone in (None, *camera.zones):
-            yield _sensor(site.prefix, "cameras", name, zone, expiry_s)
-    for name in site.groups:
-        yield _sensor(site.prefix, "groups", name, None, EXPIRY_S)
+        sensor = partial(_sensor, site.prefix, "cameras", name, expiry_s)
+        yield sensor("People", ["count"], PEOPLE)
+        for zone, settings in camera.zones.items():
+            yield sensor(f"People in {zone}", ["zones", zone, "count"], PEOPLE, zone)
+            if settings.dwell:
+                yield sensor(f"Wait in {zone}", ["zones", zone, "wait_s"], WAIT, zone, "wait")
+        for line, way in itertools.product(camera.lines, ("in", "out")):
+            keys = ["lines", line, f"{way}_today"]
+            yield sensor(f"{way.title()} at {line} today", keys, TOTAL, line, way)
+    for name, group in site.groups.items():
+        sensor = partial(_sensor, site.prefix, "groups", name, EXPIRY_S)
+        if not group.doors:
+            yield sensor("People", ["count"], PEOPLE)
+            continue
+        doubt = {
+            "json_attributes_topic": topic(site.prefix, "groups", name),
+            "json_attributes_template": "{{ {'uncertain': value_json['uncertain']} | tojson }}",
+        }
+        yield sensor("People inside", ["count"], PEOPLE | doubt)
+        for way in ("in", "out"):
+            yield sensor(f"{way.title()} today", [f"{way}_today"], TOTAL, way)
 
 
-def _sensor(prefix: str, kind: str, name: str, zone: str | None, expiry_s: int) -> tuple[str, str]:
-    unique_id = _identifier(prefix, kind, name, *([zone] if zone else []))
-    reading = f"['zones'][{json.dumps(zone, ensure_ascii=False)}]" if zone else ""
+def _sensor(
+    prefix: str,
+    kind: str,
+    name: str,
+    expiry_s: int,
+    title: str,
+    keys: list[str],
+    settings: dict[str, str],
+    *id_parts: str,
+) -> tuple[str, str]:
+    """`keys` lead to the value in a message, and `id_parts` tell a device's sensors apart."""
+    unique_id = _identifier(prefix, kind, name, *id_parts)
+    value = "".join(f"[{json.dumps(key, ensure_ascii=False)}]" for key in keys)
     config = {
-        "name": f"People in {zone}" if zone else "People",
+        "name": title,
         "unique_id": unique_id,
         "state_topic": topic(prefix, "counts" if kind == "cameras" else kind, name),
-        "value_template": f"{{{{ value_json{reading}['count'] }}}}",
-        "unit_of_measurement": "people",
-        "state_class": "measurement",
-        "icon": "mdi:account-group",
+        "value_template": f"{{{{ value_json{value} }}}}",
+        **settings,
         "expire_after": expiry_s,
         "availability": [
             {"topic": topic(prefix, "availability")},

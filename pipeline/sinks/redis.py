@@ -25,6 +25,7 @@ from pipeline.sinks.redis_claims import (
     subjects_of,
 )
 from pipeline.sinks.redis_client import CLIENT_ERRORS, connect
+from pipeline.sinks.redis_corrections import take_corrections
 from pipeline.storage.alert_log import AlertLog
 
 log = logging.getLogger(__name__)
@@ -60,7 +61,8 @@ class RedisSink(DurableSink[_Update]):
     """Sends each alert event to Redis once and in order, and other messages while they are fresh.
 
     It also looks there for acknowledgements, and calls `on_acknowledge` with the id and the note.
-    For a view that an operator accepts, it calls `on_accept_view` with the camera and the note.
+    For a view that an operator accepts, it calls `on_accept_view` with the camera and the note,
+    and for a corrected occupancy `on_correct` with the group and the count.
     """
 
     survives = CLIENT_ERRORS
@@ -72,10 +74,11 @@ class RedisSink(DurableSink[_Update]):
         alert_log: AlertLog,
         on_acknowledge: Callable[[str, str], None],
         on_accept_view: Callable[[str, str], None],
+        on_correct: Callable[[str, int], None],
     ) -> None:
         super().__init__(f"Redis at {redact(url)}", 20_000, "redis", alert_log)
         self._client, self._on_acknowledge = connect(url), on_acknowledge
-        self._on_accept_view = on_accept_view
+        self._on_accept_view, self._on_correct = on_accept_view, on_correct
         self.site, self._prefix = site, site.prefix
         self.conflict: str | None = None
         """Says which camera or group is not published, because another site has its name."""
@@ -166,6 +169,16 @@ class RedisSink(DurableSink[_Update]):
                 self._on_acknowledge(alert_id, note)
             for camera, note in self._stream.take_accepted_views():
                 self._on_accept_view(camera, note)
+            for group, inside in take_corrections(
+                self._client, self._prefix, self._halls()
+            ).items():
+                self._on_correct(group, inside)
+
+    def _halls(self) -> list[str]:
+        """Returns the groups of doors that an operator can correct."""
+        site = self.site
+        names = (name for name, group in site.groups.items() if group.doors)
+        return [n for n in names if not site.is_file(group=n) and ("groups", n) not in self._taken]
 
 
 def _encode(message: Message, waited_s: float) -> str:

@@ -14,7 +14,7 @@ from ehnet.errors import InputError, describe
 from pipeline.runtime.coordinator import Coordinator
 from pipeline.storage.database import STORAGE_ERRORS
 from pipeline.storage.sign_ins import SignIns
-from pipeline.web import alerts, cameras, groups, overview, pictures, setup, stills
+from pipeline.web import alerts, cameras, groups, history, overview, pictures, setup, stills
 from pipeline.web.context import Running
 from pipeline.web.guard import Guard
 from pipeline.web.metrics import SiteMetrics
@@ -41,7 +41,7 @@ def create_app(coordinator: Coordinator, config: Path, password: str | None) -> 
     app.state.coordinator, app.state.config = coordinator, config
     guard = Guard(password, SignIns(coordinator.site.state_dir, password))
     app.middleware("http")(guard)
-    for module in (overview, cameras, pictures, groups, alerts, setup, stills):
+    for module in (overview, cameras, pictures, groups, history, alerts, setup, stills):
         app.include_router(module.router)
     app.mount("/static", StaticFiles(directory=STATIC))
     for kind in (InputError, *STORAGE_ERRORS):

@@ -10,6 +10,7 @@ from PIL import Image
 
 from tests.support import scenes, wait_until
 from tests.support.cluster import Cluster, running, send
+from tests.support.doors import DOOR, let_people_in, walkers, zone_at_noon
 from tests.support.running import call, crowdwatch
 
 RULE = {"above": 30, "for": 0.5, "clear_for": 1}
@@ -140,6 +141,34 @@ def test_files_give_the_same_messages_even_if_a_node_cannot_read_them(cluster, r
     for seconds in (0.3, 0.7):
         options = ["--cluster", cluster.address, "--duration", seconds]
         assert not crowdwatch("run", config, *options, env=cluster.environment).stdout
+
+
+def test_door_totals_and_occupancy_are_the_same_after_a_failover(
+    cluster, redis, rtsp_server, publish, start_dot_run, tmp_path
+):
+    cluster.add()
+    server = rtsp_server()
+    walking, still = (walkers(tmp_path / f"{n}.mp4", n, n) for n in (2, 0))
+    camera = publish(still, server.url("gate"))
+    gate = {"source": server.url("gate"), "lines": DOOR}
+    hall = {"doors": ["gate/door"], "reset_at": "00:00"}
+    site = {"redis": redis.url, "cameras": {"gate": gate}, "groups": {"hall": hall}}
+    site["timezone"] = zone_at_noon()
+    run = start_dot_run(site, arguments=["--cluster", cluster.address], env=cluster.environment)
+    wait_until(lambda: redis.counts("gate"), 90)
+    door, before = let_people_in(redis, camera, walking, still)
+    machine = redis.key("status:gate")["machine"]
+    (owner,) = (node for node in cluster.nodes if running(node, "pipeline.capture"))
+    for worker in running(owner, "ray::RemoteWorker"):
+        worker.kill()
+    wait_until(lambda: redis.key("status:gate")["machine"] not in (None, machine), 60)
+    line = redis.wait_for_counts("gate")["lines"]["door"]
+    total = redis.heard("groups:hall")[-1]
+    assert (line["in"], line["in_today"], total["count"]) == (door["in"],) * 3
+    assert (before["count"], total["uncertain"]) == (door["in"], True)
+    door, total = let_people_in(redis, camera, walking, still)
+    assert (door["in_today"], total["in_today"], total["count"]) == (door["in"],) * 3
+    run.stop()
 
 
 def test_a_cluster_that_cannot_be_used_is_named(cleanup, redis, start_dot_run):

@@ -60,7 +60,7 @@ def test_a_file_gives_every_due_frame_its_alerts_an_overlay_and_a_report(
     assert [time for time, _ in overlay] == pytest.approx([count["pts"] for count in counts])
 
     report = crowdwatch("report", config, "--chart", tmp_path / "chart.png").stdout.splitlines()
-    assert report[0] == "time,camera,zone,group,count_mean,count_max,density,peak_density"
+    assert report[0].startswith("time,camera,zone,group,count_mean,count_max,density,peak_density,")
     highest = max(int(line.split(",")[5] or 0) for line in report if ",a," in line)
     assert highest == max(count["count"] for count in counts)
     assert any(",'=sum," in line for line in report)

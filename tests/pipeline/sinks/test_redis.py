@@ -6,7 +6,7 @@ from ehnet.errors import InputError
 from pipeline.alerts.manager import AlertKey, AlertManager
 from pipeline.config.loading import build_site
 from pipeline.sinks.redis import RedisSink, refuse_taken_names
-from pipeline.storage.alert_log import AlertLog
+from pipeline.storage.alert_log import STEPS, AlertLog
 from pipeline.storage.database import query
 from tests.support import wait_until
 
@@ -21,13 +21,13 @@ def test_an_alert_that_was_sent_but_not_noted_as_sent_is_not_sent_again(tmp_path
     alert_manager = AlertManager(lambda event: log.record(event, ["redis"]))
     alert_manager.raise_(AlertKey("gate", metric="count", threshold=1), 2, 0)
     log.stop(5)
-    sink = RedisSink(redis.url, site, log, print, print)
+    sink = RedisSink(redis.url, site, log, print, print, print)
     wait_until(redis.alerts)
     sink.stop(5)
 
     log = AlertLog(tmp_path)
     assert log.left_open == list(alert_manager.open.values())
-    sink = RedisSink(redis.url, site, log, print, print)
+    sink = RedisSink(redis.url, site, log, print, print, print)
     sink.stop(5)
     log.stop(5)
     assert redis.events() == ["raised"]
@@ -41,7 +41,7 @@ def site_alerts(tmp_path, redis, cleanup):
     def start():
         log, notes = AlertLog(tmp_path), []
         sink = RedisSink(
-            redis.url, site_in(tmp_path), log, lambda _, note: notes.append(note), print
+            redis.url, site_in(tmp_path), log, lambda _, note: notes.append(note), print, print
         )
         cleanup(log.stop, 5)
         cleanup(sink.stop, 5)
@@ -72,7 +72,7 @@ def test_open_alerts_are_published_again_when_redis_has_been_emptied(redis, site
     wait_until(lambda: redis.alerts() == still_open)
 
     sink.stop(5)
-    wait_until(lambda: query(tmp_path / "alerts.sqlite", "SELECT * FROM undelivered") == [])
+    wait_until(lambda: query(tmp_path / "alerts.sqlite", STEPS, "SELECT * FROM undelivered") == [])
     redis.stop()
     shutil.rmtree(redis.folder / "appendonlydir")
     redis.start()
@@ -132,7 +132,7 @@ def test_an_option_that_fails_only_in_use_is_a_fault_and_no_crash(option, redis,
     site, log = site_in(tmp_path, redis=f"{redis.url}?{option}"), AlertLog(tmp_path)
     cleanup(log.stop, 5)
     refuse_taken_names(site.redis, site)
-    sink = RedisSink(site.redis, site, log, print, print)
+    sink = RedisSink(site.redis, site, log, print, print, print)
     wait_until(lambda: sink.fault)
     sink.stop(5)
     assert sink.crash is None

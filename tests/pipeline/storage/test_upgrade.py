@@ -2,19 +2,36 @@
 
 import json
 import shutil
+from datetime import datetime, timedelta
 
 import pytest
 
+import pipeline
 from ehnet.data.labels import read_examples
 from pipeline.runtime.embedded_redis import free_port
 from pipeline.storage.alert_log import STEPS
 from pipeline.storage.database import query
+from pipeline.storage.history_format import LIVE_STEPS
 from tests.support import wait_until
+from tests.support.dot_counter import find_dots
 from tests.support.running import call, crowdwatch
 from tools.save_state import STATES, settings
 
 
-@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
+def reported(folder, site, *options):
+    """Returns the report in the columns and the spelling of time that those releases had."""
+    (folder / "report.yaml").write_text(json.dumps(site | {"timezone": "UTC"}))
+    lines = crowdwatch("report", folder / "report.yaml", *options).stdout.splitlines()
+    return [",".join(line.replace("+00:00", "Z").split(",")[:8]) for line in lines]
+
+
+def after(report):
+    return (
+        datetime.fromisoformat(max(report[1:]).split(",")[0]) + timedelta(seconds=1)
+    ).isoformat()
+
+
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0", "0.3.0"])
 def test_history_alerts_and_labels_are_all_there_and_open_alerts_go_on(
     release, tmp_path, redis, rtsp_server, publish, dot_clips, start_dot_run, webhook
 ):
@@ -27,8 +44,7 @@ def test_history_alerts_and_labels_are_all_there_and_open_alerts_go_on(
     camera, received = publish(dot_clips[50], server.url("gate")), webhook(port)
     site = settings(server.url("gate"), redis.url, port)
 
-    (tmp_path / "report.yaml").write_text(json.dumps(site))
-    assert crowdwatch("report", tmp_path / "report.yaml").stdout.splitlines() == before["report"]
+    assert reported(tmp_path, site) == before["report"]
 
     run = start_dot_run(site)
     redis.wait_for_counts("gate", 10)
@@ -48,3 +64,22 @@ def test_history_alerts_and_labels_are_all_there_and_open_alerts_go_on(
     assert {(e["id"], e["event"], e.get("note")) for e in redis.alerts()[7:]} == {
         (alert["id"], "cleared", alert.get("note")) for alert in before["alerts"] if alert["open"]
     }
+    assert query(state / "history.sqlite", LIVE_STEPS, "PRAGMA user_version") == [(2,)]
+    assert reported(tmp_path, site, "--to", after(before["report"])) == before["report"]
+
+
+def test_the_history_of_a_file_is_all_there_and_stays_beside_the_next(tmp_path, dot_clips):
+    shutil.copytree(STATES / "0.3.0" / "state", tmp_path / "state")
+    before = json.loads((STATES / "0.3.0" / "replies.json").read_text())["recording_report"]
+    own = [line for line in before if line.startswith("time,") or ",gate,,," in line]
+    own = [line for line in own if not line.endswith(",,,,")]
+    camera = {"source": str(dot_clips[5]), "starts_at": "2100-01-01 00:00"}
+    site = {"redis": "embedded", "cameras": {"gate": camera}}
+    period = ("--camera", "gate", "--to", after(own))
+    assert len(own) >= 3
+    assert reported(tmp_path, site, *period) == own
+    pipeline.run(tmp_path / "report.yaml", counter=find_dots)
+    assert reported(tmp_path, site, *period) == own
+    assert reported(tmp_path, site, "--camera", "gate", "--from", "2100-01-01")[1:] == [
+        f"2100-01-01T00:00:0{second}Z,gate,,,5.0,5,," for second in (0, 1)
+    ]
