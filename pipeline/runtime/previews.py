@@ -10,13 +10,11 @@ import numpy as np
 import shapely
 from pydantic.dataclasses import dataclass
 
-from ehnet.images import Picture
-from pipeline.analysis.result import FrameResult
-from pipeline.config.camera import Camera
 from pipeline.messages.base import Message, Number
 from pipeline.runtime.worker import Worker
 from pipeline.video.drawing import draw_heat, draw_points, draw_shapes
-from pipeline.video.snapshot import Snapshot, shrink, to_jpeg
+from pipeline.video.held_frame import HeldFrame
+from pipeline.video.snapshot import Snapshot, to_jpeg
 
 Style = Literal["points", "heat", "plain"]
 PICTURE_GRACE_S = 3
@@ -58,11 +56,11 @@ def picture(
     """The JPEG is left out if the newest frame is `has_frame`."""
     if not (newest := _newest(worker, name)):
         return None
-    full, result, camera = newest
+    result, camera = newest.result, newest.camera
     current_s = result.read_at + result.valid_s + PICTURE_GRACE_S - time.monotonic()
     if result.index == has_frame:
         return Preview(result.index, current_s, None)
-    shown, result = shrink(full, result, longest_px)
+    shown, result = newest.picture(longest_px)
     if style != "plain":
         if result.reading and style == "heat" and result.local_density is not None:
             draw_heat(shown, result.heads.points, result.local_density)
@@ -76,7 +74,7 @@ def still(worker: Worker, name: str) -> Still | None:
     """Returns the newest picture, with every head that was found outside the hidden areas."""
     if not (newest := _newest(worker, name)):
         return None
-    shown, result, camera = newest
+    (shown, result), camera = newest.picture(), newest.camera
     size, points = (shown.shape[1], shown.shape[0]), result.detected.points
     for polygon in camera.hide:
         points = points[~shapely.intersects_xy(shapely.Polygon(polygon), *(points / size).T)]
@@ -114,5 +112,5 @@ def plan(worker: Worker, name: str) -> FloorPlan | None:
     )
 
 
-def _newest(worker: Worker, name: str) -> tuple[Picture, FrameResult, Camera] | None:
+def _newest(worker: Worker, name: str) -> HeldFrame | None:
     return worker.video.live_view.newest.get(name) if worker.video.live_view else None

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from ehnet.counter import Heads
-from ehnet.images import Picture
+from pipeline.capture.pixels import Pixels
 
 WIDTH_PX = 320
 CHANGE_LEVEL = 16
@@ -35,13 +35,13 @@ class BlurMask:
         self._stirred_at = np.full(small.shape[:2], time)
         self._head_at = np.full(small.shape[:2], -np.inf)
 
-    def update(self, time: float, picture: Picture, possible_heads: Heads) -> np.ndarray:
+    def update(self, time: float, pixels: Pixels, possible_heads: Heads) -> np.ndarray:
         """Returns a small mask over the whole picture, which is true where it must be blurred."""
-        small = _shrunk(picture)
+        small = _shrunk(pixels)
         if small.shape != self._scene.shape or time < self._time:
             self._start(time, small)
         elapsed_s, self._time = time - self._time, time
-        scale = small.shape[1] / picture.shape[1]
+        scale = small.shape[1] / pixels.size[0]
         self._head_at[_discs(small.shape, possible_heads, scale)] = time
         has_head = time - self._head_at < HEAD_MEMORY_S
 
@@ -59,11 +59,10 @@ class BlurMask:
         return is_blurred
 
 
-def _shrunk(picture: Picture) -> np.ndarray:
-    height, width = picture.shape[:2]
+def _shrunk(pixels: Pixels) -> np.ndarray:
+    width, height = pixels.size
     size = (WIDTH_PX, min(max(1, round(height * WIDTH_PX / width)), 4 * WIDTH_PX))
-    # Two steps average four samples into each pixel, at a fraction of the cost of averaging all.
-    return cv2.resize(cv2.resize(picture, (2 * size[0], 2 * size[1])), size)
+    return cv2.resize(pixels.shrunk(max(size)).to_rgb(), size)
 
 
 def _differs(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -77,8 +76,8 @@ def _grown(mask: np.ndarray) -> np.ndarray:
 def _discs(shape: tuple[int, ...], heads: Heads, scale: float) -> np.ndarray:
     mask = np.zeros(shape[:2], np.uint8)
     radii = np.ceil(HEAD_RADIUS * scale * heads.size_px).clip(MIN_RADIUS_PX).astype(int)
-    for centre, radius in zip(
-        (scale * heads.points).astype(int).tolist(), radii.tolist(), strict=True
-    ):
-        cv2.circle(mask, centre, radius, 1, -1)
+    centres = (scale * heads.points).astype(np.int32)
+    for radius in np.unique(radii).tolist():
+        # A thick line of no length is a disc, and OpenCV draws any number of lines in one call.
+        cv2.polylines(mask, centres[radii == radius, None].repeat(2, 1), False, 1, 2 * radius)
     return mask > 0

@@ -79,10 +79,9 @@ class ClipRecorder(OutputThread[ClipRequest]):
             write_atomically(path, to_jpeg(_drawn(at_alert or request.snapshots[-1])))
 
     def _write_clip(self, request: ClipRequest) -> None:
-        height, width = request.snapshots[0].decode().shape[:2]
         with (
             replacing(self.folder / f"{request.alert_id}.mp4") as partial,
-            closing(VideoWriter(partial, (width, height), 5)) as writer,
+            closing(VideoWriter(partial, request.snapshots[0].size, 5)) as writer,
         ):
             for snapshot in request.snapshots:
                 writer.write(_drawn(snapshot), snapshot.result.pts)

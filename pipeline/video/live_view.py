@@ -3,40 +3,40 @@
 import threading
 from collections import deque
 
-from ehnet.images import Picture
 from pipeline.analysis.result import FrameResult
 from pipeline.concurrency.output_thread import OutputThread
-from pipeline.config.camera import Camera
-from pipeline.video.privacy import protect
-from pipeline.video.snapshot import Snapshot, shrink, to_jpeg
+from pipeline.video.held_frame import HeldFrame
+from pipeline.video.snapshot import Snapshot
 
-PREVIEW_PX = 960
 KEEP_S = 30
 MIN_INTERVAL_S = 0.19
 
 
 class LiveView(OutputThread[None]):
-    """Keeps each camera's newest picture for the dashboard, and its last seconds for clips."""
+    """Keeps each camera's newest frame for the dashboard, and its last seconds for clips.
+
+    Any camera may raise an alert, if only about its own health, so its thread takes snapshots of
+    all of them. A picture for the dashboard is made only when one is asked for.
+    """
 
     low_priority = True
 
     def __init__(self) -> None:
         super().__init__("the live view", 1)
-        self.newest: dict[str, tuple[Picture, FrameResult, Camera]] = {}
-        """The pictures are at the source's size, and already hidden and blurred for privacy."""
-        self._offered: dict[str, tuple[Picture, FrameResult, Camera]] = {}
-        self._taken_pts: dict[str, float] = {}
+        self.newest: dict[str, HeldFrame] = {}
+        self._offered: dict[str, HeldFrame] = {}
         self._recent: dict[str, deque[Snapshot]] = {}
         self._lock = threading.Lock()
         self.start()
 
-    def offer(self, picture: Picture, result: FrameResult, camera: Camera) -> None:
-        if not 0 <= result.pts - self._taken_pts.get(result.camera, -1) < MIN_INTERVAL_S:
-            self._taken_pts[result.camera] = result.pts
-            offer = (picture.copy(), result, camera)
-            with self._lock:
-                self._offered[result.camera] = offer
-            self.put(None)
+    def wants(self, result: FrameResult) -> bool:
+        last = self.newest.get(result.camera)
+        return not (last and 0 <= result.pts - last.result.pts < MIN_INTERVAL_S)
+
+    def offer(self, frame: HeldFrame) -> None:
+        with self._lock:
+            self.newest[frame.result.camera] = self._offered[frame.result.camera] = frame
+        self.put(None)
 
     def forget(self, camera: str) -> None:
         """Drops a camera's pictures, because its source or what it must hide has changed."""
@@ -52,21 +52,14 @@ class LiveView(OutputThread[None]):
         self.take()
         for name in list(self._offered):
             with self._lock:
-                offer, recent = (
-                    self._offered.pop(name, None),
-                    self._recent.setdefault(name, deque()),
-                )
-            if offer is None:
+                frame = self._offered.pop(name, None)
+                recent = self._recent.setdefault(name, deque())
+            if frame is None:
                 continue
-            picture, result, camera = offer
-            protect(picture, camera, result)
-            small, scaled = shrink(picture, result, PREVIEW_PX)
-            snapshot = Snapshot(to_jpeg(small), scaled, camera)
+            snapshot = Snapshot.of(frame)
+            # If `forget` was called meanwhile, `recent` is no longer the camera's.
             with self._lock:
-                if self._recent.get(name) is not recent:
-                    continue  # `forget` was called meanwhile.
-                self.newest[name] = offer
                 recent.append(snapshot)
-                while not 0 <= result.pts - recent[0].result.pts < KEEP_S:
+                while not 0 <= frame.result.pts - recent[0].result.pts < KEEP_S:
                     recent.popleft()
         return True

@@ -15,6 +15,7 @@ from pipeline.config.camera import Camera
 from pipeline.config.services import Recordings
 from pipeline.config.source import Source
 from pipeline.video.blur_mask import BlurMask
+from pipeline.video.held_frame import HeldFrame
 from pipeline.video.live_view import LiveView
 from pipeline.video.overlay import OverlayRecorder
 from pipeline.video.publisher import OverlayPublisher
@@ -60,18 +61,20 @@ class VideoOutputs:
     def show(
         self, pixels: Pixels, result: FrameResult, camera: Camera, possible_heads: Heads
     ) -> None:
-        if not (camera.overlay or self.live_view):
-            return
-        picture = pixels.to_rgb()
-        if camera.blur_heads:
-            mask = self._blur_masks[result.camera].update(result.pts, picture, possible_heads)
+        """Runs on the main loop, so it only copies the frame and leaves the rest to threads."""
+        if camera.blur_heads and (camera.overlay or self.live_view):
+            mask = self._blur_masks[result.camera].update(result.pts, pixels, possible_heads)
             result = replace(result, blur_mask=mask)
+        live_view = self.live_view if self.live_view and self.live_view.wants(result) else None
+        if not (camera.overlay or live_view):
+            return
+        frame = HeldFrame(pixels, result, camera)
         if camera.overlay:
             if isinstance(camera.overlay, Path) and result.camera not in self._overlays:
                 self._open(result.camera, camera.overlay, camera)
-            self._overlays[result.camera].put((picture.copy(), result, camera))
-        if self.live_view:
-            self.live_view.offer(picture, result, camera)
+            self._overlays[result.camera].put(frame)
+        if live_view:
+            live_view.offer(frame)
 
     def on_source_down(self, name: str) -> None:
         if isinstance(overlay := self._overlays.get(name), OverlayPublisher):

@@ -5,13 +5,10 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from ehnet.images import Picture
-from pipeline.analysis.result import FrameResult
 from pipeline.concurrency.output_thread import OutputThread
-from pipeline.config.camera import Camera
 from pipeline.config.services import Recordings
 from pipeline.video.drawing import draw_overlay
-from pipeline.video.privacy import protect
+from pipeline.video.held_frame import HeldFrame
 from pipeline.video.retention import new_segment, prune_segments
 from pipeline.video.writer import VIDEO_ERRORS, VideoWriter
 
@@ -20,7 +17,7 @@ RETRY_S = 5
 PRUNE_EVERY_S = 600
 
 
-class OverlayRecorder(OutputThread[tuple[Picture, FrameResult, Camera]]):
+class OverlayRecorder(OutputThread[HeldFrame]):
     """Draws one camera's results on its pictures, and writes them as a video.
 
     A file has to wait while this `is_full`. For a live camera, the oldest frames are dropped.
@@ -47,11 +44,11 @@ class OverlayRecorder(OutputThread[tuple[Picture, FrameResult, Camera]]):
     def work(self) -> bool:
         wrote = False
         for _ in range(len(self.queue)):
-            item = self.queue.popleft()
+            frame = self.queue.popleft()
             self._on_room()
             if time.monotonic() >= self._retry_at:
                 try:
-                    self._write(*item)
+                    self._write(frame)
                     wrote = True
                 except VIDEO_ERRORS:
                     # A file's overlay cannot be started again without losing what it holds.
@@ -70,7 +67,8 @@ class OverlayRecorder(OutputThread[tuple[Picture, FrameResult, Camera]]):
         if writer:
             writer.close()
 
-    def _write(self, picture: Picture, result: FrameResult, camera: Camera) -> None:
+    def _write(self, frame: HeldFrame) -> None:
+        (picture, result), camera = frame.picture(), frame.camera
         if self.live and self._writer and self._segment_is_over(result.pts, picture.shape):
             self.finish()
         if self._writer is None:
@@ -81,7 +79,6 @@ class OverlayRecorder(OutputThread[tuple[Picture, FrameResult, Camera]]):
                 self._file, (picture.shape[1], picture.shape[0]), camera.rate
             )
             self._opened = (result.pts, picture.shape)
-        protect(picture, camera, result)
         draw_overlay(picture, result, camera)
         self._writer.write(picture, result.pts)
 

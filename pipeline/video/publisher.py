@@ -6,20 +6,18 @@ import time
 import numpy as np
 
 from ehnet.images import Picture
-from pipeline.analysis.result import FrameResult
 from pipeline.capture.errors import explain
 from pipeline.concurrency.output_thread import OutputThread
-from pipeline.config.camera import Camera
 from pipeline.config.source import Source
 from pipeline.video.drawing import CRITICAL, draw_label, draw_overlay
-from pipeline.video.privacy import protect
+from pipeline.video.held_frame import HeldFrame
 from pipeline.video.writer import VIDEO_ERRORS, StreamWriter
 
 RETRY_S = 2
 FIRST_SHAPE = (360, 640, 3)
 
 
-class OverlayPublisher(OutputThread[tuple[Picture, FrameResult, Camera] | None]):
+class OverlayPublisher(OutputThread[HeldFrame | None]):
     """Sends one camera's newest marked-up picture to an RTSP server, and reconnects as needed.
 
     The stream never pauses, since a wall would go on showing its last picture. Once the count no
@@ -41,10 +39,9 @@ class OverlayPublisher(OutputThread[tuple[Picture, FrameResult, Camera] | None])
         if now < self._retry_at or (self.is_stopping and not self._writer):
             self._valid_until = now
             return False
-        if items and items[-1]:
-            self._picture, result, camera = items[-1]
-            protect(self._picture, camera, result)
-            draw_overlay(self._picture, result, camera)
+        if items and (frame := items[-1]):
+            self._picture, result = frame.picture()
+            draw_overlay(self._picture, result, frame.camera)
             self._valid_until = now + result.valid_s
         elif items or self.is_stopping or now >= self._valid_until:
             self._picture, self._valid_until = self._notice(), now

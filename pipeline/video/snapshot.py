@@ -1,4 +1,4 @@
-"""Small JPEG copies of frames, for the dashboard and for alert clips."""
+"""Compressed copies of frames, for alert clips and for the dashboard."""
 
 from dataclasses import dataclass, replace
 
@@ -7,34 +7,45 @@ import numpy as np
 
 from ehnet.images import Picture
 from pipeline.analysis.result import FrameResult
+from pipeline.capture.pixels import Pixels, Size
+from pipeline.capture.protocol import Colours
 from pipeline.config.camera import Camera
+from pipeline.video.held_frame import HeldFrame
+
+SNAPSHOT_PX = 960
+QUALITY = 82
 
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    """A frame as a JPEG, already hidden and blurred for privacy, with its result."""
+    """A small copy of a frame, already hidden and blurred for privacy, with its result.
 
-    jpeg: bytes
+    Nearly all are thrown away unseen, so none is converted to RGB before it is needed.
+    """
+
+    planes: bytes
+    """Its Y, U and V, one above the other, as a grey JPEG."""
+    size: Size
+    colours: Colours
     result: FrameResult
     camera: Camera
 
+    @classmethod
+    def of(cls, frame: HeldFrame) -> "Snapshot":
+        pixels, result = frame.pixels(SNAPSHOT_PX)
+        planes = _encode(pixels.planes, QUALITY)
+        return cls(
+            planes, pixels.size, pixels.colours, replace(result, blur_mask=None), frame.camera
+        )
+
     def decode(self) -> Picture:
-        picture = cv2.imdecode(np.frombuffer(self.jpeg, np.uint8), cv2.IMREAD_COLOR_RGB)
-        return np.asarray(picture, np.uint8)
+        planes = cv2.imdecode(np.frombuffer(self.planes, np.uint8), cv2.IMREAD_GRAYSCALE)
+        return Pixels(np.asarray(planes, np.uint8), self.size, self.colours).to_rgb()
 
 
-def to_jpeg(picture: Picture, quality: int = 82) -> bytes:
-    bgr = cv2.cvtColor(picture, cv2.COLOR_RGB2BGR)
-    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+def to_jpeg(picture: Picture, quality: int = QUALITY) -> bytes:
+    return _encode(cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), quality)
 
 
-def shrink(picture: Picture, result: FrameResult, longest_px: int) -> tuple[Picture, FrameResult]:
-    """Returns a copy of the picture that is at most this large, and the result scaled to it."""
-    scale = min(1, longest_px / max(picture.shape))
-    method = cv2.INTER_AREA if scale < 0.5 else cv2.INTER_LINEAR
-    size = [max(1, round(side * scale)) for side in picture.shape[1::-1]]
-    smaller = np.asarray(cv2.resize(picture, size, interpolation=method), np.uint8)
-    heads = result.heads
-    # A little less than the scale, so that no point is rounded to outside the picture.
-    scaled = replace(heads, points=heads.points * np.float32(scale * 0.9999))
-    return smaller, replace(result, heads=scaled)
+def _encode(image: np.ndarray, quality: int) -> bytes:
+    return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()

@@ -3,11 +3,13 @@ import time
 
 import numpy as np
 
+from pipeline.capture.pixels import Pixels
 from pipeline.config.services import Recordings
 from pipeline.simulation.trial import Trial, exact_heads
 from pipeline.video import clips
+from pipeline.video.held_frame import HeldFrame
 from pipeline.video.retention import new_segment, prune_segments
-from pipeline.video.snapshot import Snapshot, to_jpeg
+from pipeline.video.snapshot import Snapshot
 from pipeline.video.writer import VideoWriter
 from tests.support import scenes, wait_until
 
@@ -36,9 +38,8 @@ def test_only_our_own_old_recordings_are_deleted(tmp_path):
 def test_a_burst_of_alerts_gets_all_its_shots_before_all_its_clips(tmp_path, monkeypatch):
     monkeypatch.setattr(clips, "ENCODING_S", 0.05)
     trial, picture, written = Trial(), scenes.picture(5), {}
-    snapshot = Snapshot(
-        to_jpeg(picture), trial.see(1, picture, exact_heads(np.zeros(0))), trial.analyzer.camera
-    )
+    result = trial.see(1, picture, exact_heads(np.zeros(0)))
+    snapshot = Snapshot.of(HeldFrame(Pixels.of(picture), result, trial.analyzer.camera))
 
     def find_snapshots(camera, after, until):
         written.setdefault(camera, len(list(tmp_path.glob("clips/*.mp4"))))
