@@ -21,6 +21,7 @@ MAX_BYTES = 2_000_000
 MAX_VALUES = 300_000
 MAX_DEPTH = 12
 SECRET_KEYS = ("password", "username")
+_REFERENCE = re.compile(r"\$(\$?)\{(\w+)\}")
 QUOTE_IT = "put a value in quotes if it starts with a symbol or holds ': ' or ' #'"
 
 
@@ -55,6 +56,15 @@ def new_yaml(kind: str) -> yaml.YAML:
     # The warning would print the lines that hold the anchors, and any password on them.
     reader.composer.warn_double_anchors = False
     return reader
+
+
+def is_null(text: str, style: str | None, key: object) -> bool:
+    return not style and key not in SECRET_KEYS and text in ("", "~", "null")
+
+
+def escaped(text: str) -> str:
+    """Returns what to write so that `text` is read back, and no environment variable in it."""
+    return re.sub(r"\$\{\w+\}", r"$\g<0>", text)
 
 
 def parse(content: bytes, file: str) -> tuple[Any, Origin]:
@@ -101,12 +111,12 @@ class _Reader:
         if isinstance(node, yaml.SequenceNode):
             return [self.value(item, (*path, n), merges) for n, item in enumerate(node.value)]
         assert isinstance(node, yaml.ScalarNode)
-        is_secret = bool(path) and path[-1] in SECRET_KEYS
-        if not node.style and is_secret and not node.value:
+        key = path[-1] if path else None
+        if not node.style and key in SECRET_KEYS and not node.value:
             raise self.error(path, f"this is empty; {QUOTE_IT}")
-        if not node.style and not is_secret and node.value in ("", "~", "null"):
+        if is_null(node.value, node.style, key):
             return None
-        return re.sub(r"\$(\$?)\{(\w+)\}", lambda match: self.variable(match, path), node.value)
+        return _REFERENCE.sub(lambda match: self.variable(match, path), node.value)
 
     def mapping(self, node: yaml.MappingNode, path: KeyPath, merges: int) -> dict[str, Any]:
         own: dict[str, Any] = {}

@@ -7,6 +7,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from ehnet.errors import InputError, describe
+from pipeline.config.base import Problem
 from pipeline.config.document import MAX_BYTES, Origin, parse
 from pipeline.config.site import Site
 from pipeline.config.source import redact
@@ -28,6 +29,14 @@ CAUSES = {
 }
 
 
+class SettingsError(InputError):
+    """Mistakes in the settings. The message names their lines, and `problems` has their paths."""
+
+    def __init__(self, problems: list[Problem], origin: Origin) -> None:
+        super().__init__("\n".join(origin.explain(each.path, str(each)) for each in problems))
+        self.problems = problems
+
+
 def is_site_file(target: str) -> bool:
     """Whether a command's argument is a cameras.yaml, and not a source."""
     return "://" not in target and Path(target).suffix.lower() in (".yaml", ".yml")
@@ -47,26 +56,29 @@ def read_site_file(path: Path) -> bytes:
 
 def parse_site(content: bytes, path: Path) -> Site:
     values, origin = parse(content, str(path))
-    if isinstance(values, dict) and "web" in values:
-        values["web"] = values["web"] or {}
     return build_site(values, path.parent, origin)
 
 
 def build_site(values: Any, folder: Path, origin: Origin | None = None) -> Site:
     origin = origin or Origin()
+    if isinstance(values, dict) and "web" in values and origin.file:
+        values = values | {"web": values["web"] or {}}
     try:
         return Site.model_validate(values, context={"folder": folder, "origin": origin})
     except ValidationError as error:
-        messages = [_message(details, origin) for details in error.errors()[:MAX_MESSAGES]]
-        raise InputError("\n".join(messages)) from None
+        raise SettingsError(problems_of(error), origin) from None
 
 
-def _message(details: ErrorDetails, origin: Origin) -> str:
+def problems_of(error: ValidationError) -> list[Problem]:
+    return [_problem(details) for details in error.errors()[:MAX_MESSAGES]]
+
+
+def _problem(details: ErrorDetails) -> Problem:
     """Never quotes the value, which may be a password."""
     context = details.get("ctx", {})
     path = tuple(part for part in details["loc"] if part != "[key]")
     if "error" in context:
-        return origin.explain(path + getattr(context["error"], "path", ()), str(context["error"]))
+        return Problem(str(context["error"]), *path, *getattr(context["error"], "path", ()))
     if details["type"] in CAUSES:
-        return origin.explain(path, CAUSES[details["type"]].format(**context))
-    return origin.explain(path, details["msg"].replace("Input should", "must"))
+        return Problem(CAUSES[details["type"]].format(**context), *path)
+    return Problem(details["msg"].replace("Input should", "must"), *path)

@@ -1,31 +1,57 @@
 """Routes for drawing a camera's zones, lines, areas and floor marks."""
 
-import hashlib
-import secrets
-import threading
-from functools import partial
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
-from fastapi import APIRouter, HTTPException, Request
+from fastapi import APIRouter, HTTPException
 from pydantic import BaseModel
 
-from ehnet.files import write_atomically
+from ehnet.errors import InputError
 from pipeline.analysis.ground import GroundPlane
-from pipeline.analysis.layout import Layout, lay_out
-from pipeline.config.editing import shapes_of, with_shapes
+from pipeline.analysis.layout import Layout
+from pipeline.config.base import Problem
+from pipeline.config.camera import Camera
+from pipeline.config.editing import SHAPE_KEYS, rules_of, shapes_of
 from pipeline.config.floor import apply
-from pipeline.config.loading import parse_site, read_site_file
-from pipeline.config.site import Site
+from pipeline.config.references import Followed, Renames, follow, successors, with_renamed_keys
+from pipeline.runtime import stills
 from pipeline.runtime.camera_state import CameraState
-from pipeline.web.context import CALL_TIMEOUT_S, OneCamera, Running
+from pipeline.runtime.coordinator import Coordinator
+from pipeline.web.context import OneCamera, Running
+from pipeline.web.site_file import SiteFile, SitePath, changing, version_of
+from pipeline.web.wording import describe_rule, explain
 
 router = APIRouter(prefix="/api/cameras/{name}/setup", tags=["set-up"])
 GRID_MARGIN_M = 4
-_saving = threading.Lock()
-_SALT = secrets.token_bytes(32)
+AREA_TOLERANCE = 1.2
+"""A typed area may differ from that of the floor marks by this factor without remark."""
+
+
+class Setup(BaseModel):
+    """The shapes of one camera, as the dashboard edits them."""
+
+    version: str
+    """Identifies the shapes that were read. It changes only when this camera's shapes do."""
+    shapes: dict[str, Any]
+    """The camera's `ground`, `zones`, `lines`, `ignore` and `hide`, as in cameras.yaml."""
+
+
+class SetupChange(Setup):
+    """New shapes for a camera. Rules and groups follow a zone or line that is renamed."""
+
+    renamed: Renames = {}
+    """Under `zones` and `lines`, the new name by the old. One that has not moved needs no entry."""
+    remove_dependants: bool = False
+    """Whether to remove the rules and the groups' entries that name a deleted zone or line."""
+
+
+class AreaDoubt(BaseModel):
+    """A zone whose typed area is not the one that the floor marks give it."""
+
+    zone: str
+    typed_m2: float
+    measured_m2: float
 
 
 class SetupPreview(BaseModel):
@@ -33,67 +59,106 @@ class SetupPreview(BaseModel):
 
     description: list[str]
     grid: list[list[list[float]]]
+    area_doubts: list[AreaDoubt]
+    dependants: list[str]
+    """What names a deleted zone or line, in words."""
 
 
-class Setup(BaseModel):
-    """The shapes of one camera, as the dashboard edits them."""
-
-    version: str
-    """Identifies the contents of the file that the shapes were read from."""
-    shapes: dict[str, Any]
-    """The camera's `ground`, `zones`, `lines`, `ignore` and `hide`, as in cameras.yaml."""
+class _Trial(NamedTuple):
+    camera: Camera
+    names: Renames
+    followed: Followed
+    layout: Layout | None
 
 
 @router.get("")
-def read(request: Request, camera: OneCamera) -> Setup:
-    path = request.app.state.config
-    content = read_site_file(path)
-    return Setup(version=_version(content), shapes=_shapes(content, path, camera.name))
+def read(path: SitePath, camera: OneCamera) -> Setup:
+    return _setup(SiteFile(path).camera(camera.name))
 
 
 @router.post("/preview")
-def preview(request: Request, camera: OneCamera, setup: Setup) -> SetupPreview:
+def preview(
+    path: SitePath, coordinator: Running, camera: OneCamera, change: SetupChange
+) -> SetupPreview:
     """Validates without saving. Returns the geometry in words, and a metre grid on the picture."""
-    _, _, layout = _edit(request.app.state.config, camera, setup)
-    if layout is None:
-        return SetupPreview(description=[], grid=[])
-    grid = _metre_grid(layout.ground, layout.size) if layout.ground else []
-    return SetupPreview(description=layout.describe(), grid=grid)
+    trial = _try(SiteFile(path), coordinator, camera, change)
+    layout = trial.layout
+    return SetupPreview(
+        description=layout.describe() if layout else [],
+        grid=_metre_grid(layout.ground, layout.size) if layout and layout.ground else [],
+        area_doubts=_area_doubts(trial.camera, layout) if layout and layout.ground else [],
+        dependants=_dependants(trial.followed),
+    )
 
 
 @router.put("")
-def save(request: Request, coordinator: Running, camera: OneCamera, setup: Setup) -> Setup:
+def save(path: SitePath, coordinator: Running, camera: OneCamera, change: SetupChange) -> Setup:
     """Validates, writes cameras.yaml and applies it."""
-    path = request.app.state.config
-    with _saving:
-        content, site, _ = _edit(path, camera, setup)
-        coordinator.check_reconfigurable(site)
-        # Through a symbolic link, it is the file behind it that is replaced.
-        write_atomically(path.resolve(), content)
-        coordinator.calls.submit(partial(coordinator.reconfigure, site)).result(CALL_TIMEOUT_S)
-    return Setup(version=_version(content), shapes=shapes_of(site.cameras[camera.name]))
+    name = camera.name
+    with changing(path) as file:
+        trial = _try(file, coordinator, camera, change)
+        if (dependants := _dependants(trial.followed)) and not change.remove_dependants:
+            raise InputError("\n".join(["These name a shape that was deleted:", *dependants]))
+        before, groups = file.camera(name), file.values.get("groups")
+        old = _section(name, shapes_of(before), rules_of(before), groups)
+        shapes = with_renamed_keys(shapes_of(trial.camera), trial.names)
+        new = _section(name, shapes, trial.followed.rules, trial.followed.groups)
+        site = file.save(coordinator, old, new)
+    return _setup(site.cameras[name])
 
 
-def _edit(path: Path, camera: CameraState, setup: Setup) -> tuple[bytes, Site, Layout | None]:
-    content, name = read_site_file(path), camera.name
-    if _version(content) != setup.version:
-        raise HTTPException(409, f"{path.name} has changed meanwhile; reload this page")
-    edited = with_shapes(content, name, _shapes(content, path, name), setup.shapes)
-    site = parse_site(edited, path)
-    report = camera.last_report
-    return edited, site, lay_out(site, name, report.size) if report else None
+def _setup(camera: Camera) -> Setup:
+    shapes = shapes_of(camera)
+    return Setup(version=version_of(shapes), shapes=shapes)
 
 
-def _shapes(content: bytes, path: Path, name: str) -> dict[str, Any]:
-    cameras = parse_site(content, path).cameras
-    if name not in cameras:
-        raise HTTPException(409, f"this camera is no longer in {path.name}")
-    return shapes_of(cameras[name])
+def _section(name: str, shapes: dict[str, Any], rules: object, groups: object) -> dict[str, Any]:
+    camera = shapes | ({"alerts": rules} if rules else {})
+    return {"cameras": {name: camera}} | ({"groups": groups} if groups else {})
 
 
-def _version(content: bytes) -> str:
-    # Salted, since the file may hold passwords that a plain hash would let someone guess at.
-    return hashlib.blake2s(content, key=_SALT).hexdigest()
+def _try(
+    file: SiteFile, coordinator: Coordinator, state: CameraState, change: SetupChange
+) -> _Trial:
+    name, before = state.name, file.camera(state.name)
+    old = _setup(before)
+    if old.version != change.version:
+        raise HTTPException(409, "this camera's shapes have been changed elsewhere meanwhile")
+    if change.shapes.keys() - SHAPE_KEYS:
+        raise InputError(f"only these can be edited here: {', '.join(SHAPE_KEYS)}")
+    names = successors(old.shapes, change.shapes, change.renamed)
+    followed = follow(name, rules_of(before), file.values.get("groups") or {}, names)
+    changes = dict.fromkeys(SHAPE_KEYS) | change.shapes | {"alerts": followed.rules}
+    camera = file.tried(name, changes, followed.groups).cameras[name]
+    if not (report := state.last_report):
+        return _Trial(camera, names, followed, None)
+    try:
+        layout = Layout(camera, report.size, coordinator.pool.ask(name, stills.orientation))
+    except Problem as problem:
+        located = Problem(str(problem), "cameras", name, *problem.path)
+        raise InputError(explain([located], name, changes)) from None
+    return _Trial(camera, names, followed, layout)
+
+
+def _dependants(followed: Followed) -> list[str]:
+    return [
+        *(f"The rule “{describe_rule(rule)}”" for rule in followed.lost_rules),
+        *(
+            f'"{shape}" in the group "{group}"'
+            if group in followed.groups
+            else f'The whole group "{group}" and its rules, since it has nothing but "{shape}"'
+            for group, shape in followed.lost_members
+        ),
+    ]
+
+
+def _area_doubts(camera: Camera, layout: Layout) -> list[AreaDoubt]:
+    areas = ((n, zone.area_m2, layout.regions[n].shape.area) for n, zone in camera.zones.items())
+    return [
+        AreaDoubt(zone=name, typed_m2=typed, measured_m2=round(measured, 1))
+        for name, typed, measured in areas
+        if typed and not 1 / AREA_TOLERANCE <= typed / measured <= AREA_TOLERANCE
+    ]
 
 
 def _metre_grid(ground: GroundPlane, size: tuple[int, int]) -> list[list[list[float]]]:

@@ -7,7 +7,7 @@ from yaml import safe_dump
 
 from ehnet.errors import InputError
 from pipeline.config.camera import Camera
-from pipeline.config.editing import shapes_of, with_shapes
+from pipeline.config.editing import edited
 from pipeline.config.loading import load_site, parse_site
 from pipeline.config.site import Site
 from pipeline.config.source import SCHEMES, Address, redact
@@ -79,7 +79,7 @@ def load(tmp_path):
         ),
         (
             ground(metres="[[0, 0], [4, 0], [8, 0], [0, 9]]"),
-            ":4: cameras.a.ground: the marks in metres lie in a line",
+            ":4: cameras.a.ground: marks 1, 2 and 3 lie in a line in metres",
         ),
         (
             ground(metres="[[0, 0], [8, 0], [0, 12], [8, 12]]"),
@@ -155,7 +155,7 @@ def test_an_unknown_yaml_version_is_named(load):
 def test_an_anchor_can_be_used_again_with_no_warning_that_quotes_its_line(load):
     text = f"{START}    username: &login u\n    password: &login s3cret\n"
     assert load(text).cameras["a"].password == "s3cret"
-    assert with_shapes(text.encode(), "a", {}, {}).decode() == text
+    assert edited(text.encode(), {}, {}).decode() == text
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -210,34 +210,3 @@ def test_the_reference_file_shows_every_key_and_the_true_defaults(monkeypatch):
     assert next(plain) == next(plain)
     for name, field in (Site.model_fields | Camera.model_fields).items():
         assert re.search(rf"\b{field.alias or name}:", path.read_text())
-
-
-def test_saving_shapes_keeps_the_rest_of_the_file_as_typed(load, monkeypatch):
-    monkeypatch.setenv("AREA", "40")
-    text = (
-        "# Site\ncameras:\n    007:   # the gate\n        source: rtsp://h/s\n"
-        "        username: 'u'\n"
-        "        password: 012345\n        zones:\n            stairs:  # steep\n"
-        f"                polygon: {SQUARE}\n                area_m2: ${{AREA}}  # surveyed\n"
-    )
-    old = shapes_of(load(text).cameras["007"])
-    triangle = [[0, 0], [0.5, 0], [0, 1]]
-    new = {
-        "zones": {
-            "stairs": old["zones"]["stairs"] | {"polygon": triangle},
-            "no": {"polygon": triangle},
-        }
-    }
-    edited = with_shapes(text.encode(), "007", old, new)
-    assert edited.decode().startswith(text.replace(SQUARE, str(triangle)))
-    assert shapes_of(load(edited.decode()).cameras["007"]) == new
-
-
-def test_saving_refuses_to_change_another_camera_through_an_anchor(load):
-    text = f"{START}    zones: &z {{z: {{polygon: {SQUARE}}}}}\n"
-    text += "  b: {source: rtsp://h/s, zones: *z}\n"
-    old = shapes_of(load(text).cameras["a"])
-    with pytest.raises(InputError, match="other settings"):
-        with_shapes(
-            text.encode(), "a", old, {"zones": {"z": {"polygon": [[0, 0], [1, 0], [0, 1]]}}}
-        )
