@@ -35,6 +35,8 @@ def eval(
     from ehnet.data.labels import read_examples, take_fold
     from ehnet.images import read_image
     from ehnet.training.metrics import score
+    from pipeline.tuning.scoring import compare
+    from pipeline.tuning.stills import views_of
     from pipeline.video.drawing import save_with_points
 
     classes = Classes(tuple(heads or ()), tuple(bodies or ()))
@@ -42,19 +44,17 @@ def eval(
     examples = take_fold(examples, fold) if fold else examples
     counter = ehnet.load(model, device, fp32=fp32)
     log.info("counting on %s", counter.engine.description)
-    found = []
+    cases = []
     with progress("counting") as show:
-        for example in examples:
-            found.append(counter(example.image).points)
-            show(len(found) / len(examples), "")
-    scores = score(found, [example.points for example in examples])
-    cases = sorted(
-        zip(examples, found, strict=True), key=lambda c: -abs(len(c[1]) - len(c[0].points))
-    )
-    for rank, (example, points) in enumerate(cases[:worst], 1):
-        title = f"found {len(points)} (dots), labelled {len(example.points)} (rings)"
-        path = draw / f"worst-{rank}-{example.image.stem}.jpg"
-        save_with_points(read_image(example.image), points, title, path, example.points)
+        for example, view in zip(examples, views_of(examples), strict=True):
+            cases.append((example.image, compare(lambda p: counter(p).points, example, view)))
+            show(len(cases) / len(examples), "")
+    scores = score([case.found for _, case in cases], [case.labelled for _, case in cases])
+    cases.sort(key=lambda each: -abs(each[1].error))
+    for rank, (image, (found, labelled)) in enumerate(cases[:worst], 1):
+        title = f"found {len(found)} (dots), labelled {len(labelled)} (rings)"
+        path = draw / f"worst-{rank}-{image.stem}.jpg"
+        save_with_points(read_image(image), found, title, path, labelled)
         log.info("%s: %s", path, title)
     print(json.dumps(asdict(scores)) if as_json else scores.table())
     return 0

@@ -1,5 +1,6 @@
 """The `crowdwatch train` command."""
 
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -31,16 +32,21 @@ def train(
     from ehnet.data.classes import Classes
     from ehnet.training import job
     from ehnet.training.recipe import fine_tuning_recipe, load_recipe
+    from pipeline.tuning.training_set import prepared
 
     if recipe.is_dir() and not start:
         raise InputError(f"{recipe} is a folder: add --from fast to fine-tune on it")
     if (heads or bodies) and not recipe.is_dir():
         raise InputError("with a recipe, give `heads` and `bodies` under each entry of its `data`")
     classes = Classes(tuple(heads or ()), tuple(bodies or ()))
-    settings = fine_tuning_recipe(recipe, classes) if recipe.is_dir() else load_recipe(recipe)
-    settings = settings if minutes is None else replace(settings, minutes=minutes)
-    settings = replace(settings, steps=steps or settings.steps)
-    with progress("training") as show:
+    with ExitStack() as stack:
+        if recipe.is_dir():
+            settings = fine_tuning_recipe(*stack.enter_context(prepared(recipe, classes)))
+        else:
+            settings = load_recipe(recipe)
+        settings = settings if minutes is None else replace(settings, minutes=minutes)
+        settings = replace(settings, steps=steps or settings.steps)
+        show = stack.enter_context(progress("training"))
         weights = job.train(
             settings,
             data,

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from ehnet.images import Picture
 from pipeline.config.camera import Camera
 from pipeline.config.orientation import Orientation
 from pipeline.runtime.worker import Worker
@@ -36,3 +37,9 @@ def take(worker: Worker, name: str) -> Still | None:
     size = (picture.shape[1], picture.shape[0])
     turned = orientation(worker, name) or Orientation.given(camera.rotate, camera.aspect, size)
     return Still(to_jpeg(picture, QUALITY), size, camera, result.offset, turned)
+
+
+def count(worker: Worker, name: str, picture: Picture) -> list[list[float]]:
+    """Returns the points that the model in use finds in a picture."""
+    points: list[list[float]] = worker.model.find_heads(picture).points.tolist()
+    return points

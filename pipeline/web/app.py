@@ -14,7 +14,20 @@ from ehnet.errors import InputError, describe
 from pipeline.runtime.coordinator import Coordinator
 from pipeline.storage.database import STORAGE_ERRORS
 from pipeline.storage.sign_ins import SignIns
-from pipeline.web import alerts, cameras, groups, history, overview, pictures, setup, stills
+from pipeline.tuning.tuner import Tuner
+from pipeline.web import (
+    alerts,
+    cameras,
+    fine_tuning,
+    groups,
+    history,
+    new_camera,
+    overview,
+    pictures,
+    rules,
+    setup,
+    stills,
+)
 from pipeline.web.context import Running
 from pipeline.web.guard import Guard
 from pipeline.web.metrics import SiteMetrics
@@ -39,9 +52,12 @@ def create_app(coordinator: Coordinator, config: Path, password: str | None) -> 
     # FastAPI's own documentation pages would load scripts from another site.
     app = FastAPI(title="crowdwatch", version="1", docs_url=None, redoc_url=None, responses=ERRORS)
     app.state.coordinator, app.state.config = coordinator, config
+    app.state.tuner = Tuner(coordinator.site.state_dir)
     guard = Guard(password, SignIns(coordinator.site.state_dir, password))
     app.middleware("http")(guard)
-    for module in (overview, cameras, pictures, groups, history, alerts, setup, stills):
+    for module in (overview, cameras, pictures, groups, history, alerts):
+        app.include_router(module.router)
+    for module in (setup, rules, new_camera, stills, fine_tuning):
         app.include_router(module.router)
     app.mount("/static", StaticFiles(directory=STATIC))
     for kind in (InputError, *STORAGE_ERRORS):

@@ -18,6 +18,7 @@ from pipeline.config.references import Followed, Renames, follow, successors, wi
 from pipeline.runtime import stills
 from pipeline.runtime.camera_state import CameraState
 from pipeline.runtime.coordinator import Coordinator
+from pipeline.tuning.stills import StillsFolder
 from pipeline.web.context import OneCamera, Running
 from pipeline.web.site_file import SiteFile, SitePath, changing, version_of
 from pipeline.web.wording import describe_rule, explain
@@ -104,6 +105,7 @@ def save(path: SitePath, coordinator: Running, camera: OneCamera, change: SetupC
         shapes = with_renamed_keys(shapes_of(trial.camera), trial.names)
         new = _section(name, shapes, trial.followed.rules, trial.followed.groups)
         site = file.save(coordinator, old, new)
+    StillsFolder(site.state_dir, name, site.cameras[name]).note_areas()
     return _setup(site.cameras[name])
 
 
