@@ -43,7 +43,7 @@ PHRASES = {
     r"give it area_m2, or the camera a ground section": "give it one, or floor marks, under Set up",
     r"the camera's ground section": "floor marks",
     r"add camera_height_m": "type the camera's height",
-    r"the polygon crosses itself.*": "its outline crosses itself; move its corners so that it does not",
+    r"the polygon crosses itself.*": "its outline crosses itself; drag its corners into order",
     r"the polygon has no area": "its corners lie in a line",
     r"give either above or below": "it needs a level",
     r"than (?:above|below) \(": "than the level (",

@@ -10,7 +10,7 @@ const options = (pairs) => pairs.map(([value, text]) => el("option", { value }, 
 const row = (...cells) => el("tr", {}, cells.map((cell) => el("td", {}, cell)));
 
 export function cameraTabs(name, current) {
-  const pages = { camera: "Live", setup: "Set up", check: "Check the count" };
+  const pages = { camera: "Live", setup: "Set up", rules: "Alert rules", check: "Check the count" };
   return el("div", { class: "heading" }, el("h1", {}, name),
     el("nav", { "aria-label": "This camera" }, Object.entries(pages).map(([page, text]) =>
       el("a", { href: cameraPage(name, page), "aria-current": page === current && "page" }, text))));

@@ -4,13 +4,17 @@
 // `update(site)` gets the site's state whenever that changes. While `hasUnsavedWork()` is true,
 // leaving the page needs a confirmation. Both are optional.
 
+import { addCameraPage } from "./add-camera.js";
 import { alertsPage } from "./alerts.js";
 import { cameraDetail } from "./camera.js";
 import { checkPage } from "./check.js";
+import { rulesPage } from "./rules.js";
 import { setupPage } from "./setup.js";
 import { wallPage } from "./wall.js";
 
-const PAGES = { alerts: alertsPage, camera: cameraDetail, setup: setupPage, check: checkPage };
+const PAGES = {
+  alerts: alertsPage, camera: cameraDetail, setup: setupPage, rules: rulesPage, check: checkPage, add: addCameraPage,
+};
 
 /** Calls `onPage` with each page that is shown. */
 export function startRouter(onPage) {

@@ -1,169 +1,211 @@
-// Drawing zones, lines, areas and floor marks on a still.
+// The page for drawing zones, lines, areas and floor marks, and saving them.
 
-import { cameraUrl, json, request } from "./api.js";
+import { cameraUrl, json, repeat, request } from "./api.js";
+import { ask } from "./ask.js";
 import { cameraTabs } from "./camera.js";
-import { nudged, pointable } from "./canvas.js";
-import { el, pointerAt, svg } from "./dom.js";
-import { KINDS, fromSettings, toSettings } from "./shapes.js";
+import { el } from "./dom.js";
+import { shapeCanvas } from "./shape-canvas.js";
+import { shapeList } from "./shape-list.js";
+import { KINDS, fromSettings, isAlike, merged, newShape, renames, toSettings } from "./shapes.js";
+import { undoHistory } from "./undo.js";
+
+const NO_PICTURE = "The camera has sent no picture, so its shapes cannot be drawn or moved. The rest can be changed.";
+const describeDoubt = ({ typed_m2, measured_m2 }) =>
+  `the floor marks give ${measured_m2} m², not ${typed_m2}. Its mean density would be ${(measured_m2 / typed_m2).toFixed(1)} times theirs.`;
 
 export function setupPage(name) {
-  const body = el("div", { class: "editor" }, "Loading…");
-  open(name, body).catch((error) => body.replaceChildren(el("p", { class: "error" }, error.message)));
-  return { element: el("div", { class: "page" }, cameraTabs(name, "setup"), body) };
+  const body = el("div", {}, "Loading…");
+  const element = el("div", { class: "page" }, cameraTabs(name, "setup"), body);
+  let editor = null;
+  repeat(element, 2000, async () => {
+    if (!editor) {
+      editor = shapeEditor(name, await json(`${cameraUrl(name)}/setup`));
+      body.replaceChildren(...editor.elements);
+    }
+    await editor.refresh();
+  }, (error) => editor || body.replaceChildren(el("p", { class: "error" }, error.message)));
+  return { element, hasUnsavedWork: () => Boolean(editor?.hasUnsavedWork()) };
 }
 
-async function open(name, body) {
+function shapeEditor(name, setup) {
   const url = `${cameraUrl(name)}/setup`;
-  let { version, shapes: settings } = await json(url);
-  const blob = await (await request(`${cameraUrl(name)}/picture.jpg?view=plain&size=1920`)).blob();
-  const { width, height } = await createImageBitmap(blob);
-  const size = [width, height];
-  const model = fromSettings(settings);
-  const pixels = (point) => point.map((value, axis) => value * size[axis]);
-  const fractions = (point) => point.map((value, axis) => Number((value / size[axis]).toFixed(4)));
-  let [kind, draft, edits] = ["zone", [], 0];
+  let [version, saved] = [setup.version, fromSettings(setup.shapes)];
+  let state = { ...structuredClone(saved), draft: [], kind: "zone" };
+  let [turn, saves, isSaving, previewTimer, pictureHides] = [0, 0, false, null, null];
+  const acceptedDoubts = new Set();
 
-  const canvas = pointable(URL.createObjectURL(blob), size, (point) => {
-    draft.push(fractions(point));
-    if (draft.length === KINDS[kind].most) finish();
-    else draw();
+  const history = undoHistory(() => state, (earlier) => ((state = earlier), changed()));
+  const canvas = shapeCanvas(() => state, { onCorner: addCorner, onClose: finish, onMove: edited });
+  const list = shapeList({
+    onEdit: (field) => (canvas.draw(), edited(field)),
+    onDelete: (shape) => (state.shapes.splice(state.shapes.indexOf(shape), 1), changed()),
+    onFocus: canvas.highlight,
   });
-  const [grid, outlines, handles] = [svg("path", { class: "grid" }), svg("g"), svg("g")];
-  canvas.layer.append(grid, outlines, handles);
-  const [hint, list, verdict] = [el("p", { class: "muted" }), el("div", { class: "shapes" }), el("p", { role: "status" })];
-  const tools = Object.entries(KINDS).map(([key, { label }]) => el("button", { value: key, onclick: () => choose(key) }, label));
+  const [hint, geometry] = [el("p", { class: "muted hint" }), el("p", { class: "muted geometry" })];
+  const verdict = el("p", { role: "status" });
+  const tools = Object.entries(KINDS).map(([kind, { label }]) => el("button", { value: kind, onclick: () => choose(kind) }, label));
   const finishButton = el("button", { onclick: finish }, "Finish");
-  const undoButton = el("button", { onclick: () => (draft.pop(), draw()) }, "Undo point");
-  body.replaceChildren(
-    el("div", {}, el("div", { class: "controls" }, tools, finishButton, undoButton), hint, canvas.element),
-    el("section", {}, list, el("button", { class: "primary", onclick: save }, "Save and apply"), verdict));
-  choose("zone");
-  showList();
-  preview("");
+  const saveButton = el("button", { class: "primary", onclick: save }, "Save and apply");
+  const elements = [
+    el("div", { class: "editor" },
+      el("div", { class: "stage" },
+        el("div", { class: "controls" }, tools, finishButton,
+          el("button", { onclick: () => loadPicture().catch(fail) }, "New picture")),
+        hint, canvas.element),
+      el("section", {}, el("h2", {}, "Shapes"), geometry, list.element)),
+    el("div", { class: "action-bar" }, verdict, history.buttons, saveButton),
+  ];
+  const hasUnsavedWork = () => state.draft.length > 0 || !isAlike(state, saved);
+  const say = (textContent, className = "") => Object.assign(verdict, { textContent, className });
+  const fail = (error) => say(error.message, "error");
+  const change = () => ({ version, shapes: toSettings(state), renamed: renames(saved, state) });
+  changed();
 
-  function choose(key) {
-    [kind, draft] = [key, []];
-    hint.textContent = KINDS[kind].hint;
-    tools.forEach((tool) => tool.setAttribute("aria-pressed", tool.value === kind));
-    draw();
+  function showTools() {
+    hint.textContent = canvas.hasPicture() ? KINDS[state.kind].hint : pictureHides ? NO_PICTURE : "Loading the picture…";
+    tools.forEach((tool) => tool.setAttribute("aria-pressed", tool.value === state.kind));
+    finishButton.disabled = state.draft.length < KINDS[state.kind].fewest;
+  }
+
+  function changed() {
+    showTools();
+    canvas.draw();
+    list.show(state);
+    edited();
+  }
+
+  function edited(run = null) {
+    history.note(run);
+    turn += 1;
+    say(hasUnsavedWork() ? "Not saved yet." : "");
+    clearTimeout(previewTimer);
+    previewTimer = setTimeout(preview, 200);
+  }
+
+  function addCorner(point) {
+    state.draft.push(point);
+    if (state.draft.length === KINDS[state.kind].most) finish();
+    else changed();
   }
 
   function finish() {
-    let number = 1;
-    while (model.shapes.some((shape) => shape.name === `${kind} ${number}`)) number += 1;
-    const shapeName = ["zone", "line"].includes(kind) ? `${kind} ${number}` : undefined;
-    model.shapes.push({ kind, name: shapeName, points: draft, rest: {} });
-    draft = [];
-    draw();
-    showList();
-    preview();
+    state.shapes.push(newShape(state.kind, canvas.tidied(state.draft), state.shapes));
+    state.draft = [];
+    changed();
   }
 
-  function drawOutlines() {
-    const unit = canvas.unit();
-    const marks = model.shapes.filter((shape) => shape.kind === "mark");
-    outlines.replaceChildren(
-      svg("polyline", { class: "draft", points: draft.map(pixels).join(" ") }),
-      ...draft.map(pixels).map(([cx, cy]) => svg("circle", { class: "draft", cx, cy, r: 4 * unit })),
-      ...model.shapes.map((shape) => {
-        const [[x, y], end] = shape.points.map(pixels);
-        const text = shape.name ?? (shape.kind === "mark" ? marks.indexOf(shape) + 1 : shape.kind);
-        const turn = shape.kind === "line" && Math.atan2(end[1] - y, end[0] - x) * 180 / Math.PI;
-        return svg("g", { class: shape.kind },
-          svg("polygon", { points: shape.points.map(pixels).join(" ") }),
-          shape.kind === "line" && svg("path", {
-            d: "M0,0V26l-6,-8m6,8l6,-8",
-            transform: `translate(${(x + end[0]) / 2},${(y + end[1]) / 2}) rotate(${turn}) scale(${unit})`,
-          }),
-          svg("text", { x: x + 10 * unit, y: y - 10 * unit, "font-size": 16 * unit }, text));
-      }));
-  }
-
-  function draw() {
-    drawOutlines();
-    handles.replaceChildren(...model.shapes.flatMap((shape) => shape.points.map((_, n) => handle(shape, n))));
-    handles.classList.toggle("idle", draft.length > 0);
-    finishButton.disabled = !(draft.length >= KINDS[kind].fewest);
-    undoButton.disabled = !draft.length;
-  }
-
-  function handle(shape, n) {
-    const [cx, cy] = pixels(shape.points[n]);
-    function move([x, y]) {
-      shape.points[n] = fractions([x, y]);
-      dot.setAttribute("cx", x);
-      dot.setAttribute("cy", y);
-      drawOutlines();
+  /** Finishes the shape that is being drawn, or asks. Returns whether there is none left. */
+  async function settleDraft() {
+    const { draft, kind } = state;
+    if (draft.length >= KINDS[kind].fewest) finish();
+    else if (draft.length) {
+      const question = `The ${KINDS[kind].label.toLowerCase()} has only ${draft.length} of the ${KINDS[kind].fewest} points that it needs.`;
+      if (!await ask(question, [], { discard: "Discard it" }, "Go on drawing")) return false;
+      state.draft = [];
+      changed();
     }
-    const dot = svg("circle", {
-      class: `handle ${shape.kind}`, cx, cy, r: 7 * canvas.unit(), tabindex: 0,
-      "aria-label": `${shape.name ?? KINDS[shape.kind].label}, point ${n + 1}`,
-      onpointerdown: (event) => dot.setPointerCapture(event.pointerId),
-      onpointermove: (event) => dot.hasPointerCapture(event.pointerId) && move(pointerAt(event, canvas.element)),
-      onpointerup: () => preview(),
-      onkeydown: (event) => move(nudged(event, pixels(shape.points[n]), size) ?? pixels(shape.points[n])),
-      onkeyup: (event) => event.key.startsWith("Arrow") && preview(),
+    return true;
+  }
+
+  async function choose(kind) {
+    if (kind === state.kind || (state.draft.length && !await settleDraft())) return;
+    state.kind = kind;
+    showTools();
+  }
+
+  function showPreview({ description = [], grid = [], area_doubts = [] }) {
+    geometry.textContent = description.join("\n").replace(/^the camera is/, "The camera is");
+    canvas.setGrid(grid);
+    list.annotate((shape) => {
+      const doubt = shape.kind === "zone" && area_doubts.find(({ zone }) => zone === shape.name);
+      return doubt ? `Check the area: ${describeDoubt(doubt)}` : null;
     });
-    return dot;
   }
 
-  function field(label, holder, key, type = "number") {
-    function onchange({ target }) {
-      const value = { number: target.value && Number(target.value), checkbox: target.checked || "" }[type] ?? target.value;
-      if (value === "" && type !== "text") delete holder[key];
-      else holder[key] = value;
-      drawOutlines();
-      preview();
-    }
-    const state = type === "checkbox" ? { checked: Boolean(holder[key]) } : { value: holder[key], step: "any" };
-    return el("label", {}, label, el("input", { type, onchange, ...state }));
-  }
-
-  function showList() {
-    const marks = model.shapes.filter((shape) => shape.kind === "mark");
-    list.replaceChildren(...model.shapes.map((shape) => {
-      function remove() {
-        model.shapes.splice(model.shapes.indexOf(shape), 1);
-        draw();
-        showList();
-        preview();
-      }
-      const label = shape.kind === "mark" ? `Mark ${marks.indexOf(shape) + 1}` : KINDS[shape.kind].label;
-      return el("div", {},
-        shape.name === undefined ? el("span", {}, label) : field(`${label} name`, shape, "name", "text"),
-        shape.kind === "zone" && [field("Area m²", shape.rest, "area_m2"), field("Safety alerts", shape.rest, "safety", "checkbox")],
-        shape.kind === "mark" && [field("x m", shape.rest, "x"), field("y m", shape.rest, "y")],
-        el("button", { onclick: remove }, "Delete"));
-    }));
-    if (marks.length) list.append(el("div", {}, field("Camera height m", model.camera, "camera_height_m")));
-  }
-
-  async function report(work) {
-    const mine = ++edits;
-    let [text, className] = ["", ""];
+  async function preview() {
+    const mine = turn;
     try {
-      text = await work(() => mine === edits);
+      const answer = await json(`${url}/preview`, "POST", change());
+      if (mine === turn) showPreview(answer);
     } catch (error) {
-      [text, className] = [error.message, "error"];
-      if (mine === edits) grid.setAttribute("d", "");
+      // After a conflict, `refresh` brings the other changes in.
+      if (mine !== turn || error.status === 409) return;
+      showPreview({});
+      fail(error);
     }
-    if (mine === edits) Object.assign(verdict, { textContent: text, className });
   }
 
-  function preview(headline = "Not saved yet.") {
-    return report(async (isLatest) => {
-      const answer = await json(`${url}/preview`, "POST", { version, shapes: toSettings(model) });
-      if (isLatest()) grid.setAttribute("d", answer.grid.map(([a, b]) => `M${pixels(a)}L${pixels(b)}`).join(""));
-      return [headline, ...answer.description].join("\n").trim();
-    });
+  /** Returns whether to go on saving. */
+  async function confirmAreas(doubts) {
+    const fresh = doubts.filter((doubt) => !acceptedDoubts.has(JSON.stringify(doubt)));
+    if (!fresh.length) return true;
+    const answer = await ask("An area disagrees with the floor marks.", fresh.map((each) => `"${each.zone}": ${describeDoubt(each)}`),
+      { keep: "Keep the typed area", measured: "Use the floor marks' area" });
+    for (const doubt of fresh) {
+      if (answer === "keep") acceptedDoubts.add(JSON.stringify(doubt));
+      if (answer === "measured") delete state.shapes.find((s) => s.kind === "zone" && s.name === doubt.zone).rest.area_m2;
+    }
+    changed();
+    return Boolean(answer);
   }
 
-  function save() {
-    if (!finishButton.disabled) finish();
-    return report(async () => {
-      ({ version } = await json(url, "PUT", { version, shapes: toSettings(model) }));
-      preview("Saved and applied.");
-      return "Saved and applied.";
-    });
+  async function save() {
+    if (isSaving || (state.draft.length && !await settleDraft())) return;
+    [isSaving, saves] = [true, saves + 1];
+    try {
+      const { area_doubts, dependants } = await json(`${url}/preview`, "POST", change());
+      if (!await confirmAreas(area_doubts)) return;
+      const remove = dependants.length > 0;
+      if (remove && !await ask("These name a shape that you have deleted.", dependants, { remove: "Remove them and save" })) return;
+      const sent = structuredClone({ shapes: state.shapes, camera: state.camera });
+      ({ version } = await json(url, "PUT", { ...change(), remove_dependants: remove }));
+      saved = sent;
+      edited();
+      if (!hasUnsavedWork()) say("Saved and applied.");
+      await updatePicture();
+    } catch (error) {
+      if (error.status !== 409 || !await json(url).then(bringIn, () => false)) fail(error);
+    } finally {
+      isSaving = false;
+    }
   }
+
+  /** Takes in what someone else has saved, and keeps the work here. Returns whether there was any. */
+  function bringIn(theirs) {
+    if (theirs.version === version) return false;
+    const [base, mine] = merged(saved, state, theirs.shapes);
+    [version, saved, state] = [theirs.version, base, { ...state, ...mine }];
+    // Undoing past this point would take their shapes away unnoticed.
+    history.reset();
+    changed();
+    say(`Someone else has changed these shapes, and their changes are now shown.${hasUnsavedWork() ? " Yours are not saved yet." : ""}`, "error");
+    return true;
+  }
+
+  async function loadPicture() {
+    const blob = await request(`${cameraUrl(name)}/picture.jpg?view=plain&size=1920`).then((reply) => reply.blob(), (error) => {
+      if (error.status !== 404) throw error;
+    });
+    const isFirst = blob && !canvas.hasPicture();
+    if (blob) await canvas.show(blob);
+    showTools();
+    if (isFirst) preview();
+  }
+
+  /** A picture is dropped as soon as what it must hide has changed. */
+  async function updatePicture() {
+    const hides = JSON.stringify(saved.shapes.filter(({ kind }) => kind === "hide").map(({ points }) => points));
+    if (hides !== pictureHides) await canvas.show(null);
+    pictureHides = hides;
+    if (!canvas.hasPicture()) await loadPicture();
+  }
+
+  async function refresh() {
+    await updatePicture();
+    const [savesBefore, wasSaving] = [saves, isSaving];
+    const theirs = await json(url);
+    if (!wasSaving && saves === savesBefore && !canvas.isDragging() && bringIn(theirs)) await updatePicture();
+  }
+
+  return { elements, refresh, hasUnsavedWork };
 }
