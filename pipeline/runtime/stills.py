@@ -33,7 +33,7 @@ def take(worker: Worker, name: str) -> Still | None:
     live_view = worker.video.live_view
     if not (newest := live_view.newest.get(name) if live_view else None):
         return None
-    picture, result, camera = newest
+    (picture, result), camera = newest.picture(), newest.camera
     size = (picture.shape[1], picture.shape[0])
     turned = orientation(worker, name) or Orientation.given(camera.rotate, camera.aspect, size)
     return Still(to_jpeg(picture, QUALITY), size, camera, result.offset, turned)
