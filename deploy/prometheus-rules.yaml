@@ -18,10 +18,10 @@ groups:
           summary: "{{ $labels.camera }} gives no count, because it is down or cannot see."
 
       - alert: CrowdwatchAlertOpen
-        expr: crowdwatch_alerts_open > 0
+        expr: crowdwatch_alerts_open > 0 or crowdwatch_group_alerts_open > 0
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.camera }} has an open alert."
+          summary: "{{ $labels.camera }}{{ $labels.group }} has an open alert."
 
       - alert: CrowdwatchOutputFailing
         expr: crowdwatch_sink_faults > 0

@@ -2,11 +2,13 @@
 
 One made-up day of one camera goes through the real writer, and is then copied to every day and
 camera. Rows of single seconds are copied only for the first and last hour, since these reports
-read no others. The site and its pages stay in FOLDER, if one is given.
+read no others. The site and its pages stay in FOLDER, if one is given. Then it runs a recording,
+and one that is ten times as long, to compare their memory.
 """
 
 import math
 import os
+import re
 import sqlite3
 import subprocess
 import sys
@@ -16,6 +18,7 @@ from contextlib import closing
 from datetime import datetime
 from pathlib import Path
 
+import av
 import numpy as np
 import yaml
 
@@ -25,6 +28,9 @@ from pipeline.storage.alert_log import AlertLog
 from pipeline.storage.heat import Places
 from pipeline.storage.history import HistoryWriter, Sample
 from pipeline.storage.history_format import FILE, Series
+from tests.support import dot_counter
+from tests.support.doors import DOOR, walkers
+from tests.support.running import COMMAND
 
 CAMERAS, DAYS, DAY_S = 50, 31, 86400
 START = int(datetime.fromisoformat("2026-12-01T00:00+01:00").timestamp())
@@ -115,14 +121,46 @@ def write_site(folder):
     write_alerts(folder / "state")
 
 
-def measure(folder, title, *options):
-    command = [sys.executable, "-m", "pipeline", "report", folder / "cameras.yaml", *options]
+def measure_recording(folder, minutes):
+    """Runs a recording of dots at a door, with the counter that finds dots, and reports on it."""
+    (folder := folder / f"{minutes} min").mkdir(exist_ok=True)
+    clip = repeated(walkers(folder / "walk.mp4", 4, -3), folder / "gate.mp4", 10 * minutes)
+    gate = {"source": str(clip), "starts_at": "2026-12-31 22:40", "lines": DOOR}
+    site = {"redis": "embedded", "cameras": {"gate": gate}}
+    site["groups"] = {"hall": {"doors": ["gate/door"]}}
+    (folder / "cameras.yaml").write_text(yaml.safe_dump(site))
+    measure(folder, f"run of {minutes} min", program=[*dot_counter.COMMAND, "run"])
+    measure(folder, "its report with page", "--html", folder / "page.html")
+
+
+def repeated(clip, path, times):
+    with av.open(path, "w") as output, av.open(clip) as source:
+        video = source.streams.video[0]
+        stream = output.add_stream_from_template(video)
+        for n in range(times):
+            source.seek(0)
+            for packet in source.demux(video):
+                if packet.dts is not None:
+                    packet.pts += n * video.duration
+                    packet.dts += n * video.duration
+                    packet.stream = stream
+                    output.mux(packet)
+    return path
+
+
+def measure(folder, title, *options, program=(*COMMAND, "report")):
+    command = [*program, folder / "cameras.yaml", *options]
+    started, before, peak_kb = time.monotonic(), os.times(), 0
     with (folder / f"{title}.csv").open("w") as output:
-        started, process = time.monotonic(), subprocess.Popen(command, stdout=output)
-        _, status, used = os.wait4(process.pid, 0)
-    assert status == 0
-    wall_s, cpu_s = time.monotonic() - started, used.ru_utime + used.ru_stime
-    print(f"| {title} | {wall_s:.1f} s | {cpu_s:.1f} s | {used.ru_maxrss / 1000:.0f} MB |")
+        process = subprocess.Popen(command, stdout=output, stderr=subprocess.DEVNULL)
+    while process.poll() is None:
+        # The peak that `wait4` gives would start from that of this process.
+        status = Path(f"/proc/{process.pid}/status").read_text()
+        peak_kb = next(map(int, re.findall(r"VmHWM:\s+(\d+)", status)), peak_kb)
+        time.sleep(0.02)
+    assert process.returncode == 0, command
+    wall_s, cpu_s = time.monotonic() - started, sum(os.times()[2:4]) - sum(before[2:4])
+    print(f"| {title} | {wall_s:.1f} s | {cpu_s:.1f} s | {peak_kb * 1.024e-3:.0f} MB |")
 
 
 def main(folder):
@@ -131,8 +169,10 @@ def main(folder):
         write_site(folder)
     print("| Report | Wall time | CPU time | Memory |\n|---|---|---|---|")
     measure(folder, "month")
-    for title, end in (("day", "2026-12-02"), ("3 days", "2026-12-04"), ("month", "2027-01-01")):
+    for title, end in (("day", "2026-12-02"), ("week", "2026-12-08"), ("month", "2027-01-01")):
         measure(folder, f"{title} with page", "--to", end, "--html", folder / f"{title}.html")
+    for minutes in (1, 10):
+        measure_recording(folder, minutes)
 
 
 if __name__ == "__main__":

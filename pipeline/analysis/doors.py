@@ -6,6 +6,7 @@ from datetime import tzinfo
 
 from pipeline.alerts.evaluator import metric_value
 from pipeline.alerts.manager import AlertManager
+from pipeline.analysis.cadence import MIN_VALID_S
 from pipeline.analysis.group_clock import GroupClock, Part
 from pipeline.analysis.zone_stats import ZoneStats
 from pipeline.config.group import Group
@@ -100,7 +101,8 @@ class DoorTotal(GroupClock):
         # A camera that has moved or is partly covered may not have its door in view.
         is_watched = reading and not reading.degraded and len(seen) == len(self.members[camera])
         people = 0 if is_watched else None
-        part = Part(time, time + valid_s, people, entered=entered, exited=exited)
+        # A slow camera's count stands for longer, but nobody is followed over such a pause.
+        part = Part(time, time + min(valid_s, MIN_VALID_S), people, entered=entered, exited=exited)
         self._parts[camera].append(part)
         return bool(entered or exited)
 

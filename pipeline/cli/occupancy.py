@@ -39,6 +39,6 @@ def occupancy(
     elif subscriber.request(correction_key(prefix, group), str(count)):
         print(f"corrected {group} from {total.count} to {count}")
     else:
-        log.error("no running crowdwatch took the correction; a group of recordings takes none")
+        log.error("no running crowdwatch took the correction")
         return 1
     return 0

@@ -9,7 +9,7 @@ from ehnet.errors import InputError
 from pipeline.config.local_time import day_around
 
 HOUR_S, DAY_S = 3600, 86400
-USUAL_STEPS_S = (1, 2, 5, 10, 30, 60, 300, 600, 1800, HOUR_S, 6 * HOUR_S, DAY_S)
+USUAL_STEPS_S = (1, 2, 5, 10, 30, 60, 300, 600, HOUR_S, 6 * HOUR_S, DAY_S)
 MAX_STEPS = 500_000
 
 

@@ -122,25 +122,35 @@ class Summary:
         return Place(series, total, capacity, scale, [a - b for a, b in pairwise([*above, 0])])
 
     def _footfall(self, place: Place) -> Footfall:
-        hours = self._history.gather(place.series, self.start, self.end, HOUR_S)
+        hours = self._hours(place.series)
         busiest = max(hours.rows, key=lambda row: row.entered or 0)
+        group = self.site.groups.get(place.series.group)
+        doors = [Series(camera, line=line or "") for camera, line in group.members] if group else []
+        watches = [hours, *map(self._hours, doors)]
         if self.end - self.start <= LONGEST_BY_HOUR_S:
-            by_hour, by_day = self._bars(hours, "%H:%M|%j%z"), []
+            by_hour, by_day = self._bars(watches, "%H:%M|%j%z"), []
         else:
-            by_hour = sorted(self._bars(hours, "%H:%M|"), key=lambda bar: bar.label)
-            by_day = self._bars(hours, "%d %b|%Y")
+            by_hour = sorted(self._bars(watches, "%H:%M|"), key=lambda bar: bar.label)
+            by_day = self._bars(watches, "%d %b|%Y")
         return Footfall(place, by_hour, by_day, busiest if busiest.entered else None)
 
-    def _bars(self, hours: SeriesHistory, pattern: str) -> list[Bar]:
-        """Adds up the hours that `pattern` formats alike. Its part before the | is their label."""
+    def _hours(self, series: Series) -> SeriesHistory:
+        return self._history.gather(series, self.start, self.end, HOUR_S)
+
+    def _bars(self, watches: list[SeriesHistory], pattern: str) -> list[Bar]:
+        """Adds up the hours that `pattern` formats alike. Its part before the | is their label.
+
+        The first of `watches` has the crossings, and any others are the doors that they came from.
+        """
         sums: dict[str, Counter[str]] = {}
-        for row, end in zip(hours.rows, hours.edges[1:], strict=True):
+        for end, *rows in zip(watches[0].edges[1:], *(each.rows for each in watches), strict=True):
+            row = rows[0]
             key = datetime.fromtimestamp(row.second, self.site.timezone).strftime(pattern)
             sums.setdefault(key, Counter()).update(
                 entered=row.entered or 0,
                 exited=row.exited or 0,
                 seen=row.seconds,
-                certain=row.seconds - (row.uncertain_s or 0),
+                watched=min(each.seconds for each in rows),
                 length=end - max(row.second, self.start),
             )
         return [
@@ -148,7 +158,7 @@ class Summary:
                 key.partition("|")[0],
                 each["entered"] if each["seen"] else None,
                 each["exited"] if each["seen"] else None,
-                each["certain"] < 0.98 * each["length"] - 5,
+                each["watched"] < 0.995 * each["length"] - 5,
             )
             for key, each in sums.items()
         ]

@@ -173,7 +173,7 @@ class Coordinator:
         return [event for each in ids if (event := self.alert_manager.acknowledge(each, note))]
 
     def correct_occupancy(self, group: str, inside: int) -> GroupMessage | None:
-        """Sets the people inside a live group of doors. Returns None for any other name."""
+        """Sets the people inside a group of doors. Returns None for any other name."""
         state = self.groups.get(group)
         before = state.latest.count if state and state.latest else None
         if corrected := state.correct(inside) if state else None:

@@ -21,7 +21,7 @@ from pipeline.config.site import Site
 from pipeline.storage.database import STORAGE_ERRORS
 from pipeline.storage.history_format import Series
 from pipeline.storage.history_reader import read_history
-from pipeline.storage.recordings import RecordingsWriter, Undated
+from pipeline.storage.recordings import Erasure, RecordingsWriter, Undated
 
 log = logging.getLogger(__name__)
 
@@ -60,6 +60,8 @@ def date_recordings(site: Site, names: Iterable[str], writer: RecordingsWriter) 
             starts[name] = Start(known.timestamp(), True)
         elif camera.realtime:
             starts[name] = Start(time.time(), False)
+            _replace_last_play(site, name, int(starts[name].at), writer)
+            log.info("%s: %s, so history has it as it plays", name, UNKNOWN)
         else:
             undated[name] = camera
     for each in _make_up_starts(site.state_dir, undated) if undated else ():
@@ -70,6 +72,22 @@ def date_recordings(site: Site, names: Iterable[str], writer: RecordingsWriter) 
             "%s: %s, so history has it from %s; give it starts_at", each.camera, UNKNOWN, shown
         )
     return starts
+
+
+def _replace_last_play(site: Site, name: str, now: int, writer: RecordingsWriter) -> None:
+    """A file that is dated as it plays would otherwise be in the history once for each run."""
+    camera, starts = site.cameras[name], {}
+    file = _identity(camera)
+    with contextlib.suppress(*STORAGE_ERRORS), read_history(site.state_dir, recordings=True) as old:
+        starts = old.made_up_starts(name)
+    if first := starts.get(file):
+        # A play that was cut short may be followed at once by that of another file.
+        later = (start - 1 for start in starts.values() if start > first)
+        last = min([first + math.ceil(_duration_s(camera)), *later])
+        groups = (key for key, group in site.groups.items() if name in dict(group.members))
+        for owner in (Series(name), *(Series(group=key) for key in groups)):
+            writer.put(Erasure(owner, first, last, 0))
+    writer.put(Undated(name, file, now))
 
 
 def _make_up_starts(state_dir: Path, cameras: dict[str, Camera]) -> list[Undated]:

@@ -53,11 +53,16 @@ class GroupState:
         self.total: GroupTotal | DoorTotal
         if not group.doors:
             self.total = GroupTotal(name, group, alert_manager)
-        elif before and isinstance(before.total, DoorTotal) and before.live and self.live:
+        elif before and isinstance(before.total, DoorTotal) and before.history.start == start:
             self.total = DoorTotal(name, group, alert_manager, before.total.occupancy)
             self.total.take_over(before.total)
-            self._started, self.latest = before._started, before.latest
-            self.total.occupancy.today.set_day(time.time(), site.timezone, group.reset_at)
+            self._started, self.latest, self.history = (
+                before._started,
+                before.latest,
+                before.history,
+            )
+            now = (self.history.reached or start.at) if start else time.time()
+            self.total.occupancy.today.set_day(now, site.timezone, group.reset_at)
         elif start:
             occupancy = Occupancy(DayTotals(start.at, site.timezone, group.reset_at))
             self.total = DoorTotal(name, group, alert_manager, occupancy)
@@ -93,8 +98,9 @@ class GroupState:
                 self._alert_manager.end(own, self.latest.pts if self.latest else None)
 
     def correct(self, inside: int) -> GroupMessage | None:
-        """Sets the people inside. Returns None unless this is a live group of doors."""
-        if not (self.live and isinstance(self.total, DoorTotal)):
+        """Sets the people inside. Returns None unless this is a group of doors that is counting."""
+        is_counting = self._playing and math.isfinite(self._until())
+        if not (is_counting and isinstance(self.total, DoorTotal)):
             return None
         self.total.correct(self.tick(), inside)
         return self._publish_now()

@@ -91,9 +91,15 @@ class CameraRegistry:
         starts = {camera: feed.start for camera, feed in feeds.items() if feed.start}
         settings = (group, not starts, site.timezone)
         is_same = old and (old.total.config, old.live, old.timezone) == settings
-        if old and is_same and not restarted >= feeds.keys():
+        if restarted >= feeds.keys():
+            old = None
+        if old and is_same:
             return old
-        return GroupState(name, site, starts, self._alert_manager, self._outputs, old)
+        state = GroupState(name, site, starts, self._alert_manager, self._outputs, old)
+        for camera in feeds:
+            if self.cameras[camera].is_over:
+                state.on_source_ended(camera)
+        return state
 
     def _end(self, state: CameraState) -> None:
         if not state.is_over:

@@ -175,10 +175,11 @@ class RedisSink(DurableSink[_Update]):
                 self._on_correct(group, inside)
 
     def _halls(self) -> list[str]:
-        """Returns the groups of doors that an operator can correct."""
-        site = self.site
-        names = (name for name, group in site.groups.items() if group.doors)
-        return [n for n in names if not site.is_file(group=n) and ("groups", n) not in self._taken]
+        """Returns the groups of doors whose names are this site's."""
+        groups = self.site.groups
+        return [
+            name for name in groups if groups[name].doors and ("groups", name) not in self._taken
+        ]
 
 
 def _encode(message: Message, waited_s: float) -> str:

@@ -61,5 +61,5 @@ def correct_occupancy(coordinator: Running, group: OneGroup, body: Correction) -
     """Sets the people inside a group of doors. It is certain again, if its doors are watched."""
     call = partial(coordinator.correct_occupancy, group.total.name, body.count)
     if not (total := coordinator.calls.submit(call).result(CALL_TIMEOUT_S)):
-        raise HTTPException(409, "only a group of live doors can be corrected")
+        raise HTTPException(409, "only a group of doors that is counting can be corrected")
     return total

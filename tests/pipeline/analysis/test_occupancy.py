@@ -38,7 +38,7 @@ class Hall:
             self.time += 1
             for name, crossings in doors.items():
                 reading = PictureReading(**trend, degraded=name == degraded, zones={}, lines={})
-                self.total.add(self.time, name, reading, 2, {"door": crossings})
+                self.total.add(self.time, name, reading, 9, {"door": crossings})
             *_, last = self.total.advance(self.time, "")
         return last
 
@@ -67,6 +67,13 @@ def test_it_is_uncertain_from_a_doors_last_frame_until_it_is_corrected(trouble):
     hall.total.correct(hall.time, 40)
     total = hall.play(20, **QUIET)
     assert (total.count, total.in_today, total.uncertain, total.rise_per_min) == (40, 5, False, 0)
+
+
+def test_a_camera_that_is_too_slow_to_follow_people_does_not_watch_its_door():
+    hall = Hall()
+    hall.play(**QUIET)
+    hall.play(3, a=(0, 0))
+    assert hall.play(**QUIET).uncertain_since == "2027-01-04T11:00:00.000Z"
 
 
 def test_a_correction_while_a_door_is_not_watched_is_uncertain_from_then_on():

@@ -85,6 +85,16 @@ def test_recordings_with_no_date_say_so_and_are_kept_apart_in_the_past(
     assert (len(found.alerts), found.end <= time.time()) == (1, True)
 
 
+def test_a_file_with_no_date_that_plays_in_real_time_replaces_its_last_play(
+    play, tmp_path, dot_clips
+):
+    for _ in range(2):
+        began = time.time()
+        play(gate={"source": str(dot_clips[50]), "alerts": [RULE], "realtime": True})
+    found, _ = gathered(tmp_path)
+    assert (found.rows[0].second >= int(began), len(found.alerts)) == (True, 1)
+
+
 def test_hours_are_judged_by_when_it_was_recorded(play, dot_clips):
     rule = {"above": 0, "for": 0, "during": ["Thu 22:40-23:00"]}
     camera = {"source": str(dot_clips[5]), "alerts": [rule]}

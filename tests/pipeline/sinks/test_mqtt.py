@@ -10,12 +10,14 @@ import jinja2
 import pytest
 
 from ehnet.errors import InputError
-from pipeline.config.loading import parse_site
+from pipeline.config.loading import build_site, parse_site
 from pipeline.config.mqtt import Mqtt
 from pipeline.runtime.embedded_redis import free_port
 from pipeline.sinks.mqtt_connection import MqttConnection, PublishRefused
+from pipeline.sinks.mqtt_topics import discovery_messages
 from tests.support import dots, wait_until
 from tests.support.certificates import LOOPBACK
+from tests.support.doors import DOOR
 from tests.support.mosquitto import Mosquitto
 from tests.support.running import crowdwatch
 
@@ -94,6 +96,31 @@ def test_home_assistant_sees_each_count_and_no_zero_when_a_camera_or_the_site_is
     run.kill()
     wait_until(lambda: sensors(broker) == {"hall: People": "unavailable"})
     assert broker.messages[-1] == ("crowdwatch/availability", b"offline")
+
+
+def test_home_assistant_gets_todays_totals_waits_and_the_people_inside(tmp_path):
+    zones = {ZONE: {"polygon": dots.LEFT, "dwell": True}}
+    cameras = {"gate": {"source": "rtsp://h/", "zones": zones, "lines": DOOR}}
+    site = build_site({"cameras": cameras, "groups": {"hall": {"doors": ["gate/door"]}}}, tmp_path)
+    today = {"in_today": 7, "out_today": 2}
+    payload = {"count": 5, "uncertain": True, **today, "lines": {"door": today}}
+    payload["zones"] = {ZONE: {"count": 3, "wait_s": 60}}
+    configs = {each["name"]: each for each in map(json.loads, discovery_messages(site).values())}
+
+    def render(name, key="value_template"):
+        return json.loads(jinja2.Template(configs[name][key]).render(value_json=payload))
+
+    assert {name: render(name) for name in configs} == {
+        "People": 5,
+        f"People in {ZONE}": 3,
+        f"Wait in {ZONE}": 60,
+        "In at door today": 7,
+        "Out at door today": 2,
+        "People inside": 5,
+        "In today": 7,
+        "Out today": 2,
+    }
+    assert render("People inside", "json_attributes_template") == {"uncertain": True}
 
 
 def test_alerts_outlast_a_restart_of_the_broker_and_of_the_site(
