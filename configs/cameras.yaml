@@ -43,6 +43,7 @@ cameras:
     rotate: auto                  # or 0, 90, 180, 270: the clockwise turn that makes it upright
     aspect: auto                  # or the view's true shape, such as "16:9"
     starts_at:                    # when a recording began, such as 2026-12-31 22:40
+    recorded_fps:                 # for a bare .264 or .265 file, which has no timestamps
     realtime: false               # play a file at its own speed
     overlay:                      # an .mp4 to write, or an rtsp:// server to publish to
     caption:                      # shown on its pictures

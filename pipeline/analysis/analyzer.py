@@ -14,29 +14,37 @@ from pipeline.analysis.health.known_view import KnownView
 from pipeline.analysis.health.monitor import CameraHealth, fault_keys
 from pipeline.analysis.health.view import View
 from pipeline.analysis.layout import Layout
-from pipeline.analysis.lines import LineCounter
+from pipeline.analysis.movement import Followed, Movement
 from pipeline.analysis.occlusion import Occlusion, estimate_hidden
 from pipeline.analysis.result import FrameResult
-from pipeline.analysis.tracking import Tracker, Tracks
+from pipeline.analysis.waiting import Waits
 from pipeline.analysis.zone_stats import ZoneStats
 from pipeline.capture.frame import Frame
 from pipeline.config.base import Problem
-from pipeline.config.camera import Camera
+from pipeline.config.camera import MIN_TRACKING_FPS, Camera
 from pipeline.config.floor import apply
 from pipeline.config.orientation import Orientation
+from pipeline.config.rules import DWELL_METRICS, FLOW_METRICS, LINE_METRICS
 from pipeline.messages.count import (
-    LineReading,
     PeakPosition,
     PictureReading,
     ZoneReading,
     ZoneReadingWithFlow,
 )
 
+TRACKED_METRICS = (*LINE_METRICS, *FLOW_METRICS, *DWELL_METRICS)
+SLOWEST_FPS = 0.8 * MIN_TRACKING_FPS
+"""A camera that is set to the lowest rate may lose a frame now and then."""
+
 
 def alert_keys_of(name: str, camera: Camera) -> set[AlertKey]:
     """Returns every alert that a camera's analyzer can raise."""
     faults = fault_keys(name, camera.ignore_faults)
     return {*(alert_key_of(rule, name) for rule in camera.rules), *faults.values()}
+
+
+def _doubtful(detected: Heads, possible: Heads) -> Heads:
+    return possible.where(possible.scores < detected.scores.min(initial=np.inf))
 
 
 class CameraAnalyzer:
@@ -62,10 +70,7 @@ class CameraAnalyzer:
         self._evaluators: list[RuleEvaluator] = [
             RuleEvaluator(rule, alert_manager, camera=name) for rule in camera.rules
         ]
-        totals = line_totals or {}
-        self._lines: dict[str, LineCounter] = {
-            line: LineCounter(totals.get(line, (0, 0))) for line in camera.lines
-        }
+        self._movement = Movement(camera, line_totals or {})
         self._flow_zones = {zone for zone in camera.zones if camera.has_flow(zone)}
         self._stats: dict[str | None, ZoneStats] = {
             zone: ZoneStats(camera.limits(zone)) for zone in [None, *camera.zones]
@@ -75,6 +80,17 @@ class CameraAnalyzer:
         if before:
             self._take_over(before)
         self.lose_sight()
+
+    @property
+    def too_slow(self) -> str | None:
+        """Says so if the frames that really come are too few for the lines, flow or dwell."""
+        fps = self._cadence.fps
+        if not self.camera.follows_people or fps is None or fps >= SLOWEST_FPS:
+            return None
+        return (
+            f"fewer than {MIN_TRACKING_FPS} frames a second are analysed, so lines, flow and dwell "
+            "miss people"
+        )
 
     def orient(self, orientation: Orientation) -> None:
         """Says which way is up in the frames that follow, and what shape their pixels have."""
@@ -102,9 +118,11 @@ class CameraAnalyzer:
         if verdict.is_blind or self._cadence.was_blind:
             self._interrupt()
         elif self._cadence.breaks_tracks:
-            self._forget_tracks()
+            self._movement.interrupt()
         if self.layout and not verdict.is_blind:
-            result = self._measure(result, self.layout, view)
+            doubtful = self.layout.without_ignored(_doubtful(detected, possible or detected))
+            followed = self._movement.update(frame, view.grey, self.layout, heads, doubtful)
+            result = self._measure(result, self.layout, followed)
         if result.reading:
             self._apply_rules(frame.pts, result.reading, self._unix_time(frame))
         alerts = [
@@ -116,26 +134,22 @@ class CameraAnalyzer:
         old, new = before.camera, self.camera
         self.health = before.health
         self.health.configure(new)
-        self._lines = {name: before._lines.get(name, line) for name, line in self._lines.items()}
         kept = {evaluator.rule: evaluator for evaluator in before._evaluators}
         self._evaluators = [kept.get(evaluator.rule, evaluator) for evaluator in self._evaluators]
         # A trend holds only while the same people are counted on the same floor.
+        same_zones = set()
         if (old.ground, old.ignore) == (new.ground, new.ignore):
-            for zone in self._stats.keys() & before._stats.keys():
-                if zone is None or old.zones[zone] == new.zones[zone]:
-                    self._stats[zone] = before._stats[zone]
-                    self._stats[zone].limits = new.limits(zone)
+            same_zones = {name for name, zone in new.zones.items() if old.zones.get(name) == zone}
+            for zone in (None, *same_zones):
+                self._stats[zone] = before._stats[zone]
+                self._stats[zone].limits = new.limits(zone)
+        self._movement.take_over(before._movement, same_zones)
 
     def _interrupt(self) -> None:
         """Forgets what depends on an unbroken series of frames."""
         for evaluator in self._evaluators:
             evaluator.interrupt()
-        self._forget_tracks()
-
-    def _forget_tracks(self) -> None:
-        self._tracker = Tracker()
-        for line in self._lines.values():
-            line.interrupt()
+        self._movement.interrupt()
 
     def _lay_out(self, size: tuple[int, int]) -> None:
         self.size, self.layout, self.problem = size, None, None
@@ -145,35 +159,30 @@ class CameraAnalyzer:
         except Problem as problem:
             self.problem = problem
 
-    def _measure(self, result: FrameResult, layout: Layout, view: View) -> FrameResult:
+    def _measure(self, result: FrameResult, layout: Layout, followed: Followed) -> FrameResult:
         time, heads, ground = result.pts, result.heads, layout.ground
         places = layout.places(heads.points)
-        lines, velocity = {}, np.zeros((0, 2))
-        if self._lines or self._flow_zones:
-            tracks = self._tracker.update(time, view.grey, heads)
-            lines = self._count_lines(time, tracks, layout)
-        if self._flow_zones:
-            step_s = 0.1
-            ahead = layout.places(heads.points + step_s * tracks.velocity[: heads.count])
-            velocity = (ahead - places) / step_s
         zones, local_density = {}, np.zeros(heads.count)
         for name, region in layout.regions.items():
             inside = np.flatnonzero(region.holds(places))
             people, crowd = places[inside], None
             if ground and region.local:
                 crowd = estimate_hidden(ground, people, region.local.around(people))
-            zone = self._measure_zone(time, name, layout, people, crowd)
+            zone = self._measure_zone(time, name, layout, people, crowd, followed.present.get(name))
             if crowd:
                 local_density[inside] = np.maximum(local_density[inside], crowd.density)
                 if name in self._flow_zones:
-                    flow = measure_flow(people, velocity[inside], crowd.density)
+                    flow = measure_flow(people, followed.velocity[inside], crowd.density)
                     zone = ZoneReadingWithFlow(**vars(zone), **vars(flow))
             zones[name] = zone
+        lines = followed.lines
         reading = PictureReading(
-            **vars(self._stats[None].update(time, heads.count)),
+            **vars(self._stats[None].update(time, heads.count, tracked=followed.present.get(None))),
             degraded=result.fault is not None or self.health.reported is not None,
             zones=zones,
-            lines=lines,
+            lines={n: replace(line, uncertain=True) for n, line in lines.items()}
+            if self.too_slow
+            else lines,
         )
         return replace(
             result,
@@ -183,7 +192,13 @@ class CameraAnalyzer:
         )
 
     def _measure_zone(
-        self, time: float, name: str, layout: Layout, people: np.ndarray, crowd: Occlusion | None
+        self,
+        time: float,
+        name: str,
+        layout: Layout,
+        people: np.ndarray,
+        crowd: Occlusion | None,
+        tracked: int | None,
     ) -> ZoneReading:
         """`people` are those who are seen in the zone. `crowd` needs a ground plane."""
         area_m2, scale = layout.regions[name].area_m2, self.camera.zones[name].scale
@@ -199,8 +214,11 @@ class CameraAnalyzer:
                     image=(pixel / layout.size).tolist(),
                     metres=(spot + layout.ground.origin).tolist(),
                 )
+        count = self._stats[name].update(time, len(people), area_m2, peak, hidden, tracked)
+        waits = self._movement.waits.get(name)
         return ZoneReading(
-            **vars(self._stats[name].update(time, len(people), area_m2, peak, hidden)),
+            **vars(count),
+            **(waits.measure(time, count.smoothed_count + hidden) if waits else Waits())._asdict(),
             density=density,
             area_m2=area_m2,
             level=None if density is None else fruin_level(density, scale),
@@ -209,17 +227,6 @@ class CameraAnalyzer:
             hidden=hidden if crowd else None,
             obscured_m2=crowd.obscured_m2 if crowd else None,
         )
-
-    def _count_lines(self, time: float, tracks: Tracks, layout: Layout) -> dict[str, LineReading]:
-        places = tracks.points
-        if layout.ground:
-            places = apply(layout.ground.floor_to_pixel, layout.ground.standing(places))
-        return {
-            name: self._lines[name].update(
-                time, np.multiply(line.points, layout.size), places, tracks.earlier
-            )
-            for name, line in self.camera.lines.items()
-        }
 
     def _unix_time(self, frame: Frame) -> float:
         """A recording's rules go by when it was recorded."""
@@ -232,4 +239,6 @@ class CameraAnalyzer:
             area = reading.zones[rule.zone] if rule.zone else reading
             value = metric_value(rule, reading.lines[rule.line] if rule.line else area)
             may_clear = not reading.degraded and not is_obscured(rule, area)
+            if rule.metric in TRACKED_METRICS and self.too_slow:
+                may_clear = False
             evaluator.observe(time, value, may_clear=may_clear, at=at)

@@ -4,10 +4,56 @@ from collections import deque
 
 import numpy as np
 
+from pipeline.analysis.tracking import Tracks, Upright
+from pipeline.analysis.tracking.tracks import CLEAR_M, HEAD_ERROR_M, UP_THE_PICTURE, WALKING_M_S
+from pipeline.config.floor import apply
+from pipeline.config.shapes import Line
 from pipeline.messages.count import LineReading
 
-DEAD_BAND_PX = 3
 RATE_WINDOW_S, MIN_RATE_S = 60, 10
+COAST_S = 0.7
+"""For this long, someone who vanished just past a line is taken to walk on."""
+
+
+class Walkers:
+    """What all of a camera's lines need of its tracks. Places are in upright pixels.
+
+    With a ground plane, a place is where the person stands. Otherwise it is their head.
+    """
+
+    def __init__(self, tracks: Tracks, upright: Upright) -> None:
+        self.tracks, self.upright = tracks, upright
+        self.places, self.origins = tracks.points, tracks.origin
+        if ground := upright.layout.ground:
+            self.from_floor = upright.matrix @ ground.floor_to_pixel
+            self.floor = upright.places(tracks.points)
+            to_feet = self.from_floor @ ground.head_to_floor @ upright.inverse
+            self.places, self.origins = apply(to_feet, self.places), apply(to_feet, self.origins)
+        self.is_counted = tracks.is_established & (tracks.uncounted_s == 0)
+        self.walks_on = (
+            tracks.is_established
+            & (tracks.uncounted_s < COAST_S)
+            & (tracks.speed_m_s > WALKING_M_S)
+        )
+        self.has_left = self.walks_on & (upright.beyond_edge_px(tracks.points) > 0)
+
+    def against(self, line: Line) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Returns the places and the origins in the line's terms, and who is clear of the line.
+
+        The first coordinate runs from 0 to 1 along the line. The second is in pixels toward "in".
+        """
+        start, end = self.upright.from_source(np.multiply(line.points, self.upright.layout.size))
+        length = np.hypot(*(end - start))
+        x, y = (end - start) / length
+        axes = np.array([[x / length, -y], [y / length, x]])
+        places, origins = (self.places - start) @ axes, (self.origins - start) @ axes
+        across_m = np.abs(places[:, 1]) / self.tracks.px_per_m
+        if not self.upright.layout.ground:
+            return places, origins, across_m > CLEAR_M * np.hypot(y, UP_THE_PICTURE * x)
+        on_floor = np.array([-y, x, y * start[0] - x * start[1]]) @ self.from_floor
+        floor_m = np.abs(self.floor @ on_floor[:2] + on_floor[2]) / np.hypot(*on_floor[:2])
+        # Under a low camera, a nod moves a person's place on the floor a long way.
+        return places, origins, (floor_m > CLEAR_M) & (across_m > HEAD_ERROR_M)
 
 
 class LineCounter:
@@ -23,27 +69,12 @@ class LineCounter:
 
     def interrupt(self) -> None:
         """Forgets where people stood, because frames were missed. The totals stay."""
-        self._settled = np.zeros((0, 2))
+        self._settled_side, self._last = np.zeros(0), np.zeros((0, 2))
+        self._went_through = np.zeros(0, bool)
         self._recent: deque[tuple[float, np.ndarray]] = deque()
 
-    def update(
-        self, time: float, ends: np.ndarray, places: np.ndarray, earlier: np.ndarray
-    ) -> LineReading:
-        """`ends` (2, 2) and `places` (N, 2) are in pixels, and `earlier` is as in `Tracks`."""
-        length = np.hypot(*(ends[1] - ends[0]))
-        x, y = (ends[1] - ends[0]) / length
-        now = (places - ends[0]) @ np.array([[x, -y], [y, x]])
-        # A crossing is measured from where the person last stood clear of the line, so that
-        # someone who sways on the line is not counted again and again.
-        before = now.copy()
-        before[earlier >= 0] = self._settled[earlier[earlier >= 0]]
-        clear = np.abs(now[:, 1]) > DEAD_BAND_PX
-        crossed = clear & (now[:, 1] * before[:, 1] < 0)
-        start, end = before[crossed], now[crossed]
-        along = start[:, 0] + (end - start)[:, 0] * start[:, 1] / (start - end)[:, 1]
-        sides = end[(along >= 0) & (along <= length), 1]
-        self._totals = self._totals + np.array([(sides > 0).sum(), (sides < 0).sum()])
-        self._settled = np.where(clear[:, None], now, before)
+    def update(self, time: float, line: Line, walkers: Walkers) -> LineReading:
+        self._totals = self._totals + self._crossings(line, walkers)
         self._recent.append((time, self._totals))
         while self._recent[0][0] < time - RATE_WINDOW_S:
             self._recent.popleft()
@@ -53,3 +84,32 @@ class LineCounter:
             rates = (60 * (self._totals - totals_then) / (time - since)).tolist()
         total_in, total_out = self._totals.tolist()
         return LineReading(in_=total_in, out=total_out, in_per_min=rates[0], out_per_min=rates[1])
+
+    def _crossings(self, line: Line, walkers: Walkers) -> np.ndarray:
+        """Someone has crossed once they are clear of the line, on a side that is new to them.
+
+        So a person who sways on the line is not counted again and again.
+        """
+        tracks = walkers.tracks
+        now, origins, is_clear = walkers.against(line)
+        is_young = tracks.carry(self._settled_side) == 0
+        last = np.where(is_young[:, None], origins, tracks.carry(self._last))
+        settled_side = np.where(is_young, _side(origins), tracks.carry(self._settled_side))
+        side, is_known = _side(now), (walkers.is_counted | walkers.has_left) & ~np.isnan(now[:, 1])
+        # Whether the latest step over the line's extension passed between its ends.
+        went_through = tracks.carry(self._went_through)
+        if (steps := is_known & (side != _side(last))).any():
+            start, end = last[steps], now[steps]
+            along = start[:, 0] + (end - start)[:, 0] * start[:, 1] / (start - end)[:, 1]
+            went_through[steps] = (along >= 0) & (along <= 1)
+        self._last = np.where(is_known[:, None], now, last)
+        is_past = (is_known | walkers.walks_on) & (side == _side(self._last))
+        settles = is_past & (is_clear | walkers.has_left) & (side != settled_side)
+        self._settled_side = np.where(settles, side, settled_side) * tracks.is_established
+        self._went_through = went_through
+        sides = side[settles & went_through]
+        return np.array([np.count_nonzero(sides > 0), np.count_nonzero(sides < 0)])
+
+
+def _side(places: np.ndarray) -> np.ndarray:
+    return np.where(places[:, 1] > 0, 1.0, -1.0)

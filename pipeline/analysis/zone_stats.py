@@ -1,5 +1,6 @@
 """The figures that a zone, a whole picture and a group have in common."""
 
+from pipeline.analysis.steady_count import SteadyCount
 from pipeline.analysis.trend import Trend
 from pipeline.messages.count import CountReading
 
@@ -11,6 +12,7 @@ class ZoneStats:
         """`limits` holds the levels that `time_to_limit` counts down to, by metric."""
         self.limits = limits
         self._count, self._with_hidden, self._peak = Trend(), Trend(), Trend()
+        self._steady = SteadyCount()
 
     def update(
         self,
@@ -19,7 +21,9 @@ class ZoneStats:
         area_m2: float | None = None,
         peak: float | None = None,
         hidden: float = 0,
+        tracked: int | None = None,
     ) -> CountReading:
+        """`tracked` is how many people the tracks show, if they are being followed."""
         self._count.add(time, count)
         waits = []
         if "count" in self.limits:
@@ -33,7 +37,7 @@ class ZoneStats:
         rise = self._count.rise_per_s
         return CountReading(
             count=count,
-            smoothed_count=self._count.smoothed,
+            smoothed_count=self._steady.update(time, count, self._count.smoothed, tracked),
             rise_per_min=None if rise is None else 60 * rise,
             time_to_limit=min(waits) if waits and (rise is not None or 0 in waits) else None,
         )

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from datetime import tzinfo
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -20,6 +21,7 @@ from pipeline.config.base import LocalPath, Name, Positive, Problem, Section, re
 from pipeline.config.local_time import TypedTime
 from pipeline.config.orientation import Aspect, Rotation
 from pipeline.config.rules import (
+    DWELL_METRICS,
     FLOOR_METRICS,
     FLOW_METRICS,
     OBSCURED_M2,
@@ -32,6 +34,8 @@ from pipeline.config.source import ENCRYPTED, Address, Source, parse_source, rea
 
 SAFETY_LEVELS = {"warning": 4, "critical": 5}
 MAX_SHAPES = 100
+MIN_TRACKING_FPS = 3
+"""With fewer frames a second, people move too far between them to be told apart."""
 
 
 def _overlay(value: object, info: ValidationInfo) -> Path | Source:
@@ -57,6 +61,7 @@ class Camera(Section):
     rotate: Rotation = "auto"
     aspect: Aspect = "auto"
     starts_at: TypedTime | None = None
+    recorded_fps: Positive | None = None
     realtime: bool = False
     overlay: Annotated[Path | Source, PlainValidator(_overlay)] | None = None
     caption: Name | None = None
@@ -103,12 +108,29 @@ class Camera(Section):
             ]
         return list({rule.identity: rule for rule in rules}.values())
 
+    def set_timezone(self, timezone: tzinfo) -> None:
+        """The times in the names of a folder's segments are the site's."""
+        self._source = self._source.in_timezone(timezone)
+
     def limits(self, zone: str | None) -> dict[str, float]:
         return limits(self.rules, zone, self.zones[zone].capacity if zone else self.capacity)
 
     def has_flow(self, zone: str) -> bool:
         asked = any(rule.zone == zone and rule.metric in FLOW_METRICS for rule in self.alerts)
         return asked or self.zones[zone].flow
+
+    def has_dwell(self, zone: str) -> bool:
+        asked = any(rule.zone == zone and rule.metric in DWELL_METRICS for rule in self.alerts)
+        return asked or self.zones[zone].dwell
+
+    @property
+    def follows_people(self) -> bool:
+        """Whether it has lines, flow or dwell, which need each person followed."""
+        return bool(self.lines) or any(self.has_flow(z) or self.has_dwell(z) for z in self.zones)
+
+    @property
+    def is_trackable(self) -> bool:
+        return self.rate is None or self.rate >= MIN_TRACKING_FPS
 
     def has_area(self, zone: str | None) -> bool:
         return zone is not None and bool(self.ground or self.zones[zone].area_m2)
@@ -134,11 +156,19 @@ class Camera(Section):
             raise Problem(describe(error), "source") from None
         if self.starts_at and self._source.live:
             raise Problem("only a recording has a start", "starts_at")
+        if self.recorded_fps and self._source.live:
+            raise Problem("only a recording needs this", "recorded_fps")
         if self.certificate:
             self._trust(self.certificate)
         self._check_zones()
         for index, rule in enumerate(self.alerts):
             self._check_rule(rule, index)
+        if self.follows_people and not self.is_trackable:
+            message = (
+                f"lines, flow and dwell need at least {MIN_TRACKING_FPS} frames a second to follow "
+                "people; raise fps (5 is best), or remove them from this camera"
+            )
+            raise Problem(message, "fps")
         watched = {rule.zone for rule in self.alerts if rule.metric == "time_to_limit"}
         check_rules(self.alerts, {zone for zone in watched if self.limits(zone)})
         return self
@@ -173,5 +203,7 @@ class Camera(Section):
             needs = "a zone with an area: give it area_m2, or the camera a ground section"
         if rule.metric in FLOOR_METRICS and not (rule.zone and self.ground):
             needs = "a zone, and the camera's ground section"
+        if rule.metric in DWELL_METRICS and not rule.zone:
+            needs = "a zone"
         if needs:
             raise Problem(f"a {rule.metric} alert needs {needs}", "alerts", index, "metric")

@@ -64,6 +64,8 @@ class LineReading(JsonObject):
     out: int
     in_per_min: Measurement
     out_per_min: Measurement
+    uncertain: bool = False
+    """Whether frames come too seldom for every crossing to be seen."""
     in_today: int | None = None
     out_today: int | None = None
     """The totals since the site's midnight, which the coordinator adds from the history."""

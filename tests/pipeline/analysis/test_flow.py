@@ -4,29 +4,11 @@ import numpy as np
 import pytest
 
 from pipeline.analysis.flow import measure_flow
-from pipeline.analysis.lines import LineCounter
 from pipeline.simulation.camera import floor_rectangle
 from pipeline.simulation.crowd import Stream
 from pipeline.simulation.painter import Painter
 from pipeline.simulation.trial import Trial
 from tests.support import scenes
-
-
-def cross(*path):
-    line, ends = LineCounter(), np.array([[0, 50], [100, 50]])
-    for n, place in enumerate(path):
-        totals = line.update(n / 5, ends, np.array([place], float), np.array([0 if n else -1]))
-    return totals.in_, totals.out
-
-
-def test_a_line_counts_by_direction_and_only_between_its_ends():
-    assert cross((50, 30), (50, 45), (50, 70)) == (1, 0)
-    assert cross((50, 70), (50, 30), (50, 70), (50, 30)) == (1, 2)
-    assert cross((150, 30), (150, 70)) == (0, 0)
-
-
-def test_swaying_on_a_line_is_one_crossing_at_most():
-    assert cross((50, 30), *[(50, 48), (50, 52)] * 20, (50, 70)) == (1, 0)
 
 
 def test_pressure_is_density_times_variance_and_only_where_it_is_dense():
