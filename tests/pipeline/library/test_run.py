@@ -145,11 +145,11 @@ def test_a_line_counts_each_way_and_alerts_on_its_own_direction(config, tmp_path
     }
     seen = record(config({"gate": camera}))
     totals = {name: (line.in_, line.out) for name, line in seen.counts[-1].lines.items()}
-    assert totals == {"door": (12, 2), "backwards": (2, 12), "narrow": (4, 0)}
-    # A walker counts from 3 px past the line, which is first seen 0.8 s into each second.
-    assert [m.lines["door"].in_ for m in seen.counts] == [(n + 1) // 5 for n in range(60)]
+    assert totals == {"door": (11, 2), "backwards": (2, 11), "narrow": (4, 0)}
+    # A walker counts from 15 px past the line, which is first seen 1.4 s after they set off.
+    assert [m.lines["door"].in_ for m in seen.counts] == [max(n - 2, 0) // 5 for n in range(60)]
     at_10_s = seen.counts[50].to_dict()["lines"]["door"]
-    assert at_10_s.items() >= {"in": 10, "out": 2, "in_per_min": 60, "out_per_min": 12}.items()
+    assert at_10_s.items() >= {"in": 9, "out": 2, "in_per_min": 54, "out_per_min": 12}.items()
     assert seen.story("in_per_min") == [("raised", 11), ("ended", 11.8)]
     assert seen.story("out_per_min") == []
 
