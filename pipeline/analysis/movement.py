@@ -67,9 +67,11 @@ class Movement:
         for zone, waits in self.waits.items():
             waits.follow(frame.pts, tracks, upright, layout.regions[zone])
         presence = Presence(tracks, upright)
-        present = {z: presence.among(r.holds(places)) for z, r in layout.regions.items()}
+        present: dict[str | None, int] = {None: presence.among(slice(None))}
+        for zone, region in layout.regions.items():
+            present[zone] = presence.among(region.holds(places))
         return Followed(
-            {None: presence.among(slice(None)), **present},
+            present,
             _velocity(tracks, upright, places, heads.count if self._has_flow else 0),
             self._count_lines(frame.pts, tracks, upright),
         )
