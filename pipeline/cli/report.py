@@ -42,6 +42,8 @@ def report(
     try:
         with site_history(site) as history:
             chosen, period = history.series(camera), history.period(camera, start, end)
+            if not chosen:
+                raise InputError(f"{site.state_dir} holds no history to report")
             # A step that is refused is refused before anything is written.
             history.gather(chosen[0], *period, step)
             if chart:

@@ -90,7 +90,8 @@ class SiteHistory:
     def period(self, name: str | None, start: str | None, end: str | None) -> tuple[int, int]:
         """Takes times as a user typed them. One that is missing is that end of the history."""
         spans = [span for s in self.series(name) if (span := self.reader(s).span(s))]
-        if not spans:
+        is_known = name is None or name in self.site.cameras or name in self.site.groups
+        if not (spans or (start and end and is_known)):
             raise InputError(
                 f"{self.site.state_dir} holds no history{f' of {name}' if name else ''}"
             )

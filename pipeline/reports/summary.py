@@ -81,7 +81,7 @@ class Summary:
             raise InputError(f"a page covers at most {MAX_DAYS} days; give a start and an end")
         self._history, self.site, self.name = history, history.site, name
         recorded = history.series(name)
-        is_live = not all(self.site.is_file(each.camera, each.group) for each in recorded)
+        is_live = not all(map(self.site.is_file, self.site.cameras))
         # What has yet to happen is not downtime.
         self.start, self.end = start, min(end, int(time.time())) if is_live else end
         if self.end <= start:

@@ -32,7 +32,7 @@ class LineTotals:
         new = {line: DayTotals(at, site.timezone) for line in camera.lines.keys() - self.today}
         if new and camera.source.live:
             try:
-                with read_history(site.state_dir) as history:
+                with read_history(site.state_dir, since=2) as history:
                     for line, totals in new.items():
                         _restore(totals, history, Series(self._camera, line=line))
             except STORAGE_ERRORS as error:
@@ -67,7 +67,7 @@ def restore_occupancy(site: Site, group: str) -> Occupancy:
     now = time.time()
     occupancy = Occupancy(DayTotals(now, site.timezone, site.groups[group].reset_at))
     try:
-        with read_history(site.state_dir) as history:
+        with read_history(site.state_dir, since=2) as history:
             _restore(occupancy.today, history, Series(group=group))
             last = history.last_occupancy(group, occupancy.today.end)
     except STORAGE_ERRORS as error:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from pipeline.concurrency.output_thread import OutputThread
 from pipeline.storage.database import STORAGE_ERRORS, open_for_writing
 from pipeline.storage.heat import HeatWriter, Places
-from pipeline.storage.history_format import FILE, LIVE_STEPS, QUARTER_S, Series
+from pipeline.storage.history_format import FILE, FIND_SERIES, LIVE_STEPS, QUARTER_S, Series
 from pipeline.storage.summaries import SPANS, Summaries
 
 log = logging.getLogger(__name__)
@@ -135,8 +135,7 @@ class HistoryWriter(OutputThread[Any]):
     def _number(self, connection: sqlite3.Connection, series: Series) -> int:
         if series not in self._numbers:
             connection.execute("INSERT OR IGNORE INTO series VALUES (NULL, ?, ?, ?, ?)", series)
-            find = "SELECT number FROM series WHERE (camera, zone, grp, line) = (?, ?, ?, ?)"
-            self._numbers[series] = connection.execute(find, series).fetchone()[0]
+            self._numbers[series] = connection.execute(FIND_SERIES, series).fetchone()[0]
         return self._numbers[series]
 
     def _keep_up(self, connection: sqlite3.Connection) -> None:

@@ -16,6 +16,7 @@ LONGEST_PAUSE_S = 6
 HEAT_SHAPE = (36, 64)
 DENSITY_STEPS = (0.31, 0.43, 0.72, 0.83, 1.08, 1.11, 1.43, 2.17, 3.33, 5.0)
 """The limits of both of Fruin's scales. A summary holds the seconds spent above each."""
+FIND_SERIES = "SELECT number FROM series WHERE (camera, zone, grp, line) = (?, ?, ?, ?)"
 
 
 class Series(NamedTuple):

@@ -4,6 +4,7 @@ import itertools
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from pipeline.storage.history_format import (
     DENSITY_MEASURES,
     DENSITY_STEPS,
     FILE,
+    FIND_SERIES,
     LIVE_STEPS,
     LONGEST_PAUSE_S,
     MEASURES,
@@ -97,9 +99,12 @@ class HistoryReader:
         self._connection = connection
         connection.execute(_PIECES)
         self._edges: Sequence[int] = ()
-        found = connection.execute("SELECT camera, zone, grp, line, number FROM series")
-        self.series = {Series(*names): number for *names, number in found}
-        """Each series that was ever written, with its number in the file."""
+
+    @cached_property
+    def series(self) -> set[Series]:
+        """Each series that was ever written."""
+        found = self._connection.execute("SELECT camera, zone, grp, line FROM series")
+        return {Series(*names) for names in found}
 
     def span(self, series: Series, start: int = 0, end: int = 2**40) -> tuple[int, int] | None:
         """Returns the part of a period from its first reading to its last."""
@@ -138,7 +143,7 @@ class HistoryReader:
         return [(first, after) for first, after in between if after - first >= pause_s]
 
     def heat(self, camera: str, start: int, end: int) -> HeatMap | None:
-        return read_heat(self._connection, self.series.get(Series(camera), -1), start, end)
+        return read_heat(self._connection, self._number(Series(camera)), start, end)
 
     def last_occupancy(self, group: str, end: int) -> LastOccupancy | None:
         find = """
@@ -158,8 +163,13 @@ class HistoryReader:
         find = "SELECT file, start FROM undated WHERE camera = ?"
         return dict(self._connection.execute(find, (camera,)))
 
+    def _number(self, series: Series) -> int:
+        """A series that was never written gets a number that no row has."""
+        found = self._connection.execute(FIND_SERIES, series).fetchone()
+        return found[0] if found else -1
+
     def _ask(self, statement: str, series: Series, *parameters: int) -> sqlite3.Cursor:
-        return self._connection.execute(statement, (self.series.get(series, -1), *parameters))
+        return self._connection.execute(statement, (self._number(series), *parameters))
 
     def _add_up(
         self, series: Series, edges: Sequence[int], measures: dict[str, str]
@@ -178,14 +188,16 @@ class HistoryReader:
 
 
 @contextmanager
-def read_history(state_dir: Path, *, recordings: bool = False) -> Iterator[HistoryReader]:
-    """A history that was never written reads as an empty one."""
+def read_history(
+    state_dir: Path, *, recordings: bool = False, since: int = 1
+) -> Iterator[HistoryReader]:
+    """A history that was never written, or has not reached the format `since`, reads as empty."""
     path = state_dir / RECORDINGS_FOLDER / FILE if recordings else state_dir / FILE
     with reading(path, LIVE_STEPS) as (connection, version):
         connection.execute("PRAGMA temp_store=MEMORY")
-        if version == 1:
-            connection.executescript(as_format_2(is_recordings=recordings))
-        if version:
+        if version >= since:
+            if version == 1:
+                connection.executescript(as_format_2(is_recordings=recordings))
             yield HistoryReader(connection)
             return
     with closing(sqlite3.connect(":memory:")) as empty:
