@@ -15,7 +15,7 @@ from pipeline.config.loading import load_site
 from pipeline.config.local_time import local_text
 from pipeline.messages.alert import AlertEvent
 from pipeline.messages.base import timestamp
-from pipeline.reports.history import site_history
+from pipeline.reports.history import highest, site_history
 from pipeline.reports.page import render_page
 from pipeline.reports.pictures import HEAT_COLOURS, heat_image
 from pipeline.reports.steps import USUAL_STEPS_S, step_edges
@@ -135,6 +135,19 @@ def test_the_csv_has_the_sites_hours_each_peak_with_its_time_and_doors_and_waits
     ]
     assert "CEST (+0200), then CET (+0100)" in (tmp_path / "chart.svg").read_text()
     assert "<h1>Crowd report</h1>" in (tmp_path / "page.html").read_text()
+
+
+@pytest.mark.parametrize("minutes", [60, 24 * 60, 7 * 24 * 60])
+def test_the_dashboards_steps_stay_between_requests_and_have_the_peak_to_the_second(
+    config, minutes
+):
+    with site_history(load_site(config)) as history:
+        first, second = (
+            history.latest(Series("gate"), 60 * minutes, START + end).rows for end in (7001, 7013)
+        )
+    assert len(set(first[:-1]) - set(second)) <= 3
+    assert set(second) - set(first) == {row for row in second if row.second >= first[-1].second}
+    assert highest(row.count_max for row in second) == (44, START + 4000)
 
 
 def test_the_page_has_each_figure_and_keeps_names_and_notes_as_text(config):
