@@ -6,6 +6,7 @@ from typing import Any
 
 _WORD = re.compile(r"[^\W\d][\w./-]*(?: [\w./-]+)*")
 _NUMBER_OR_TRUTH = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?|true|false")
+_REFERENCE = re.compile(r"\$\{\w+\}[\w./-]*")
 _MEANINGFUL_WORDS = ("null", "true", "false", "yes", "no", "on", "off")
 
 
@@ -28,6 +29,11 @@ def inline(value: Any) -> str:
     return value if _NUMBER_OR_TRUTH.fullmatch(value) else word(value)
 
 
+def in_block(value: Any) -> str:
+    """Outside brackets, a reference such as ${NAME} needs no quotes."""
+    return value if isinstance(value, str) and _REFERENCE.fullmatch(value) else inline(value)
+
+
 def needs_lines(value: Any) -> bool:
     """Whether a value reads better on lines of its own. A list of points stays on one."""
     if isinstance(value, list):
@@ -44,7 +50,7 @@ def block(key: str | None, value: Any, step: int) -> list[str]:
     if key is None:
         return [f"- {inline(value)}"]
     if not needs_lines(value):
-        return [f"{word(key)}: {inline(value)}"]
+        return [f"{word(key)}: {in_block(value)}"]
     entries = value.items() if isinstance(value, dict) else ((None, item) for item in value)
     lines = (line for name, item in entries for line in block(name, item, step))
     return [f"{word(key)}:", *(" " * step + line for line in lines)]

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from pipeline.config.rendering import block, inline, needs_lines, word
+from pipeline.config.rendering import block, in_block, inline, needs_lines, word
 from pipeline.config.spans import COMMENT, MERGE, Entry, Node, Spans, merged, parents_of
 
 _NEWLINE = re.compile(r"\r\n?|\n")
@@ -131,7 +131,7 @@ class _Splicer:
         for index, entry in enumerate(node.entries):
             if index in kept:
                 self._add(node, index, added.get(index, []), kept)
-                self._change(entry, *kept[index], in_block=node.is_block)
+                self._change(entry, *kept[index], is_block=node.is_block)
             elif node.is_block:
                 self._remove_lines(node, index, kept)
             elif index < max(kept):
@@ -140,7 +140,7 @@ class _Splicer:
                 self._replace_in_flow(node.entries[index - 1].end, entry.end, "")
         self._add(node, len(node.entries), added.get(len(node.entries), []), kept)
 
-    def _change(self, entry: Entry, key: str | None, value: Any, *, in_block: bool) -> None:
+    def _change(self, entry: Entry, key: str | None, value: Any, *, is_block: bool) -> None:
         node = entry.node
         if key == MERGE:
             # `<<: &usual {…}` defines an anchor that others may go on using.
@@ -148,19 +148,17 @@ class _Splicer:
             return
         if not self.visit(node, value):
             is_on_one_line = node.start < node.end <= self.spans.line_end(entry.start)
-            if in_block and (needs_lines(value) or not is_on_one_line):
+            if is_block and (needs_lines(value) or not is_on_one_line):
                 self._rewrite_lines(entry, block(key, value, self._step))
                 return
-            space = " " if node.start == node.end else ""
-            self._replace_in_flow(node.start, node.end, space + self._anchored(node, value))
+            text = in_block(value) if is_block else inline(value)
+            if node.anchor:
+                self._anchors[node.anchor], text = value, f"&{node.anchor} {text}"
+            self._replace_in_flow(
+                node.start, node.end, text if node.start < node.end else f" {text}"
+            )
         if entry.key and key is not None and key != entry.name:
             self.splices.append((entry.key.start, entry.key.end, word(key)))
-
-    def _anchored(self, node: Node, value: Any) -> str:
-        if not node.anchor:
-            return inline(value)
-        self._anchors[node.anchor] = value
-        return f"&{node.anchor} {inline(value)}"
 
     def _add(self, node: Node, before: int, new: list[NewEntry], kept: dict[int, NewEntry]) -> None:
         if not new:

@@ -15,6 +15,7 @@ from pipeline.config.camera import Camera
 from pipeline.config.editing import SHAPE_KEYS, rules_of, shapes_of
 from pipeline.config.floor import apply
 from pipeline.config.references import Followed, Renames, follow, successors, with_renamed_keys
+from pipeline.config.shapes import Point
 from pipeline.runtime import stills
 from pipeline.runtime.camera_state import CameraState
 from pipeline.runtime.coordinator import Coordinator
@@ -36,6 +37,13 @@ class Setup(BaseModel):
     """Identifies the shapes that were read. It changes only when this camera's shapes do."""
     shapes: dict[str, Any]
     """The camera's `ground`, `zones`, `lines`, `ignore` and `hide`, as in cameras.yaml."""
+
+
+class CurrentSetup(Setup):
+    """A camera's shapes in the file, and the areas in effect, which differ until it is applied."""
+
+    hidden: list[list[Point]]
+    ignored: list[list[Point]]
 
 
 class SetupChange(Setup):
@@ -73,8 +81,8 @@ class _Trial(NamedTuple):
 
 
 @router.get("")
-def read(path: SitePath, camera: OneCamera) -> Setup:
-    return _setup(SiteFile(path).camera(camera.name))
+def read(path: SitePath, camera: OneCamera) -> CurrentSetup:
+    return _current(SiteFile(path).camera(camera.name), camera.camera)
 
 
 @router.post("/preview")
@@ -93,7 +101,9 @@ def preview(
 
 
 @router.put("")
-def save(path: SitePath, coordinator: Running, camera: OneCamera, change: SetupChange) -> Setup:
+def save(
+    path: SitePath, coordinator: Running, camera: OneCamera, change: SetupChange
+) -> CurrentSetup:
     """Validates, writes cameras.yaml and applies it."""
     name = camera.name
     with changing(path) as file:
@@ -106,12 +116,14 @@ def save(path: SitePath, coordinator: Running, camera: OneCamera, change: SetupC
         new = _section(name, shapes, trial.followed.rules, trial.followed.groups)
         site = file.save(coordinator, old, new)
     StillsFolder(site.state_dir, name, site.cameras[name]).note_areas()
-    return _setup(site.cameras[name])
+    return _current(site.cameras[name], site.cameras[name])
 
 
-def _setup(camera: Camera) -> Setup:
-    shapes = shapes_of(camera)
-    return Setup(version=version_of(shapes), shapes=shapes)
+def _current(written: Camera, running: Camera) -> CurrentSetup:
+    shapes = shapes_of(written)
+    return CurrentSetup(
+        version=version_of(shapes), shapes=shapes, hidden=running.hide, ignored=running.ignore
+    )
 
 
 def _section(name: str, shapes: dict[str, Any], rules: object, groups: object) -> dict[str, Any]:
@@ -123,12 +135,12 @@ def _try(
     file: SiteFile, coordinator: Coordinator, state: CameraState, change: SetupChange
 ) -> _Trial:
     name, before = state.name, file.camera(state.name)
-    old = _setup(before)
-    if old.version != change.version:
+    old = shapes_of(before)
+    if version_of(old) != change.version:
         raise HTTPException(409, "this camera's shapes have been changed elsewhere meanwhile")
     if change.shapes.keys() - SHAPE_KEYS:
         raise InputError(f"only these can be edited here: {', '.join(SHAPE_KEYS)}")
-    names = successors(old.shapes, change.shapes, change.renamed)
+    names = successors(old, change.shapes, change.renamed)
     followed = follow(name, rules_of(before), file.values.get("groups") or {}, names)
     changes = dict.fromkeys(SHAPE_KEYS) | change.shapes | {"alerts": followed.rules}
     camera = file.tried(name, changes, followed.groups).cameras[name]

@@ -11,7 +11,7 @@ import { undoHistory } from "./undo.js";
 
 export function checkPage(name) {
   const url = `${cameraUrl(name)}/stills`;
-  let [still, points, savedPoints, leftOut, shapesVersion, isSaved] = [null, [], "[]", [], null, false];
+  let [still, points, savedPoints, leftOut, knownAreas, isSaved] = [null, [], "[]", [], null, false];
   const canvas = pointable(toggle, draw);
   const [areas, heads] = [svg("g", { class: "ignore" }), svg("g")];
   canvas.layer.append(areas, heads);
@@ -75,15 +75,13 @@ export function checkPage(name) {
 
   /** An area may be hidden or ignored in another tab while a still is open here. */
   async function followShapes() {
-    const { version, shapes: { hide = [], ignore = [] } } = await json(`${cameraUrl(name)}/setup`);
-    if (version === shapesVersion) return;
-    leftOut = [...ignore, ...hide];
-    if (shapesVersion) summary.outdate();
-    if (still) {
-      await canvas.show(null);
-      await canvas.show(await fetchPicture(still));
-    }
-    shapesVersion = version;
+    const { hidden, ignored } = await json(`${cameraUrl(name)}/setup`);
+    const areasNow = JSON.stringify([hidden, ignored]);
+    if (areasNow === knownAreas) return;
+    leftOut = [...ignored, ...hidden];
+    if (knownAreas) summary.outdate();
+    knownAreas = areasNow;
+    if (still) await canvas.show(null);
   }
 
   const element = el("div", { class: "page" }, cameraTabs(name, "check"),
@@ -98,6 +96,7 @@ export function checkPage(name) {
   repeat(element, 2000, async () => {
     await followShapes().catch(() => {});
     if (!still) await take();
+    else if (!canvas.hasPicture) await canvas.show(await fetchPicture(still));
   }, fail);
   return { element, hasUnsavedWork };
 }

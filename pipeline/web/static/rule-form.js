@@ -12,12 +12,12 @@ export function ruleForm(title, rule, { places, site_time }, onSave, onCancel) {
   const place = el("select", { onchange: () => showMeasures(metric.value) }, places.map((each, n) =>
     option(n, placeName(each), { selected: rule[each.kind] === each.name })));
   const metric = el("select", { onchange: chooseMeasure });
-  const side = el("select", {}, option("above", "Above"), option("below", "Below", { selected: "below" in rule }));
+  const side = el("select", { onchange: () => showUnit() }, option("above", "Above"), option("below", "Below", { selected: "below" in rule }));
   const [level, unit] = [number(rule.above ?? rule.below, { required: true }), el("span")];
   const severity = el("select", {}, ["info", "warning", "critical"].map((each) =>
     option(each, each[0].toUpperCase() + each.slice(1), { selected: each === (rule.severity ?? "warning") })));
   const hours = el("input", { type: "text", value: rule.during?.join("; "), placeholder: "Always" });
-  const clearLevel = number(rule.clear_below ?? rule.clear_above, { placeholder: "Automatic" });
+  const clearLevel = number(rule.clear_below ?? rule.clear_above);
   const [riseS, clearS] = [number(rule.for, { placeholder: 2 }), number(rule.clear_for, { placeholder: 5 })];
   const refusal = el("p", { class: "error", role: "alert" });
 
@@ -29,6 +29,7 @@ export function ruleForm(title, rule, { places, site_time }, onSave, onCancel) {
 
   function showUnit() {
     unit.textContent = places[place.value].measures.find((each) => each.metric === metric.value).unit || "people";
+    clearLevel.placeholder = side.value === "above" ? "80% of the level" : "125% of the level";
   }
 
   function chooseMeasure() {
@@ -40,6 +41,7 @@ export function ruleForm(title, rule, { places, site_time }, onSave, onCancel) {
     const { kind, name } = places[place.value];
     const typed = (input) => (input.value === "" ? null : Number(input.value));
     return {
+      ...rule, zone: null, line: null, above: null, below: null, clear_above: null, clear_below: null,
       ...(name === null ? {} : { [kind]: name }),
       metric: metric.value,
       [side.value]: typed(level),
@@ -62,9 +64,9 @@ export function ruleForm(title, rule, { places, site_time }, onSave, onCancel) {
   const untouched = JSON.stringify(read());
   const saveButton = el("button", { class: "primary" }, "Save and apply");
   const element = el("form", { class: "form", onsubmit, "aria-label": title }, el("h2", {}, title),
-    labelled("Where", place), labelled("Measure", metric), labelled("Severity", severity),
+    labelled("Where", place), labelled("Measure", metric),
     labelled("Alert when it is", side), labelled(el("span", {}, "Level (", unit, ")"), level),
-    labelled("Clearing level", clearLevel, "Automatic is 80% of a level above, or 125% of one below."),
+    labelled("Severity", severity), labelled("Clearing level", clearLevel),
     labelled("Seconds to rise", riseS), labelled("Seconds to clear", clearS),
     labelled("Hours", hours, `Such as Mon-Fri 23:30-05:00; Sat,Sun. At the site it is now ${site_time}.`),
     refusal, el("div", { class: "controls" }, saveButton, el("button", { type: "button", onclick: onCancel }, "Cancel")));

@@ -10,8 +10,11 @@ import { KINDS, fromSettings, isAlike, merged, newShape, renames, toSettings } f
 import { undoHistory } from "./undo.js";
 
 const NO_PICTURE = "The camera has sent no picture, so its shapes cannot be drawn or moved. The rest can be changed.";
-const describeDoubt = ({ typed_m2, measured_m2 }) =>
-  `the floor marks give ${measured_m2} m², not ${typed_m2}. Its mean density would be ${(measured_m2 / typed_m2).toFixed(1)} times theirs.`;
+
+function describeDoubt({ typed_m2: typed, measured_m2: measured }) {
+  const effect = typed < measured ? `${(measured / typed).toFixed(1)} times too high` : `${Math.round(100 * (1 - measured / typed))}% too low`;
+  return `the floor marks give ${measured} m², not ${typed}. If they are right, the mean density reads ${effect}.`;
+}
 
 export function setupPage(name) {
   const body = el("div", {}, "Loading…");
@@ -52,7 +55,7 @@ function shapeEditor(name, setup) {
         el("div", { class: "controls" }, tools, finishButton,
           el("button", { onclick: () => loadPicture().catch(fail) }, "New picture")),
         hint, canvas.element),
-      el("section", {}, el("h2", {}, "Shapes"), geometry, list.element)),
+      el("section", {}, el("h2", {}, "Shapes"), list.element, geometry)),
     el("div", { class: "action-bar" }, verdict, history.buttons, saveButton),
   ];
   const hasUnsavedWork = () => state.draft.length > 0 || !isAlike(state, saved);
@@ -158,11 +161,11 @@ function shapeEditor(name, setup) {
       const remove = dependants.length > 0;
       if (remove && !await ask("These name a shape that you have deleted.", dependants, { remove: "Remove them and save" })) return;
       const sent = structuredClone({ shapes: state.shapes, camera: state.camera });
-      ({ version } = await json(url, "PUT", { ...change(), remove_dependants: remove }));
-      saved = sent;
+      const answer = await json(url, "PUT", { ...change(), remove_dependants: remove });
+      [version, saved] = [answer.version, sent];
       edited();
       if (!hasUnsavedWork()) say("Saved and applied.");
-      await updatePicture();
+      updatePicture(answer).catch(() => {});
     } catch (error) {
       if (error.status !== 409 || !await json(url).then(bringIn, () => false)) fail(error);
     } finally {
@@ -192,19 +195,19 @@ function shapeEditor(name, setup) {
     if (isFirst) preview();
   }
 
-  /** A picture is dropped as soon as what it must hide has changed. */
-  async function updatePicture() {
-    const hides = JSON.stringify(saved.shapes.filter(({ kind }) => kind === "hide").map(({ points }) => points));
-    if (hides !== pictureHides) await canvas.show(null);
-    pictureHides = hides;
+  /** A picture is dropped as soon as what the camera hides has changed. */
+  async function updatePicture({ hidden }) {
+    if (JSON.stringify(hidden) !== pictureHides) await canvas.show(null);
+    pictureHides = JSON.stringify(hidden);
     if (!canvas.hasPicture()) await loadPicture();
   }
 
   async function refresh() {
-    await updatePicture();
     const [savesBefore, wasSaving] = [saves, isSaving];
     const theirs = await json(url);
-    if (!wasSaving && saves === savesBefore && !canvas.isDragging() && bringIn(theirs)) await updatePicture();
+    if (wasSaving || saves !== savesBefore || canvas.isDragging()) return;
+    bringIn(theirs);
+    await updatePicture(theirs);
   }
 
   return { elements, refresh, hasUnsavedWork };

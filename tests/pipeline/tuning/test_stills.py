@@ -59,7 +59,7 @@ def test_a_still_is_scored_and_trained_upright_without_its_ignored_area(
 
 
 def test_an_area_that_was_left_out_when_a_still_was_labelled_stays_left_out(tmp_path):
-    (example,) = folder_with_a_still(tmp_path, StillView([dots.LEFT])).examples()
+    (example,) = folder_with_a_still(tmp_path, StillView([list(map(tuple, dots.LEFT))])).examples()
     found, _ = compare(lambda picture: find_dots(picture).points, example, *views_of([example]))
     assert len(found) == 5 - dots.ON_THE_LEFT[5]
 

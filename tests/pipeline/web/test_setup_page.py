@@ -255,7 +255,7 @@ def test_an_area_that_the_floor_marks_contradict_is_pointed_out(site, set_up):
     reconfigure(site, CONFIG[: CONFIG.index("    zones:")] + camera)
     page = set_up()
     page.get_by_label("Area m²").fill("3")
-    doubt = "the floor marks give 12 m², not 3. Its mean density would be 4.0 times theirs."
+    doubt = "give 12 m², not 3. If they are right, the mean density reads 4.0 times too high."
     expect(shape(page, "hall")).to_contain_text(doubt)
     press(page, "Save and apply")
     expect(page.get_by_role("dialog")).to_contain_text(doubt)
