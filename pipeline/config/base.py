@@ -46,7 +46,7 @@ def resolve(path: Path, info: ValidationInfo) -> Path:
 
 
 def _printable(name: str) -> str:
-    if not 0 < len(name) <= 64 or re.search(r"[\x00-\x1f\x7f-\x9f]", name):
+    if not 0 < len(name) <= 64 or re.search(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", name):
         raise ValueError("a name has 1 to 64 characters, all printable")
     return name
 

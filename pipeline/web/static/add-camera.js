@@ -5,7 +5,7 @@ import { ask } from "./ask.js";
 import { el } from "./dom.js";
 
 const URL = "/api/new-camera";
-const TEST_TIMEOUT_MS = 90000;
+const TIMEOUT_MS = 90000;
 
 export function addCameraPage() {
   const field = (text, attributes, note) => el("div", { class: "field" },
@@ -36,7 +36,7 @@ export function addCameraPage() {
 
   async function test(camera) {
     say("Waiting for a picture…");
-    const { size, reason } = await json(`${URL}/test`, "POST", camera, TEST_TIMEOUT_MS);
+    const { size, reason } = await json(`${URL}/test`, "POST", camera, TIMEOUT_MS);
     lastTest = { camera: JSON.stringify(camera), reason };
     if (size) say(`The camera sends a picture of ${size[0]} by ${size[1]}.`);
     else say(`No picture: ${reason}.`, "error");
@@ -46,7 +46,7 @@ export function addCameraPage() {
     if (lastTest?.camera !== JSON.stringify(camera)) await test(camera);
     if (!form.isConnected) return;
     if (lastTest.reason && !await ask("This camera sends no picture.", [lastTest.reason], { add: "Add it anyway" })) return;
-    const { name } = await json(URL, "POST", camera);
+    const { name } = await json(URL, "POST", camera, TIMEOUT_MS);
     form.reset();
     location.hash = cameraPage(name, "setup");
   }

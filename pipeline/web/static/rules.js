@@ -36,7 +36,7 @@ export function rulesPage(name) {
     const at = before ? latest.rules.findIndex((rule) => JSON.stringify(rule) === JSON.stringify(before)) : latest.rules.length;
     show(latest);
     if (at < 0) throw new Error("Someone else has changed or deleted this rule. The list shows the rules as they are now.");
-    show(await json(url, "PUT", { version: latest.version, rules: latest.rules.toSpliced(at, 1, ...(after ? [after] : [])) }));
+    show(await json(url, "PUT", { version: latest.version, rules: latest.rules.toSpliced(at, 1, ...(after ? [after] : [])) }, 60000));
     say("Saved and applied.");
   }
 

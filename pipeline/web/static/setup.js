@@ -161,7 +161,7 @@ function shapeEditor(name, setup) {
       const remove = dependants.length > 0;
       if (remove && !await ask("These name a shape that you have deleted.", dependants, { remove: "Remove them and save" })) return;
       const sent = structuredClone({ shapes: state.shapes, camera: state.camera });
-      const answer = await json(url, "PUT", { ...change(), remove_dependants: remove });
+      const answer = await json(url, "PUT", { ...change(), remove_dependants: remove }, 60000);
       [version, saved] = [answer.version, sent];
       edited();
       if (!hasUnsavedWork()) say("Saved and applied.");

@@ -44,6 +44,8 @@ cameras:
 groups:
   north:
     zones: [gate/stairs, gate/hall]  # both floors
+  inside:
+    doors: [gate/door]
 """
 SQUARE = [(0.2, 0.1), (0.6, 0.1), (0.6, 0.4), (0.2, 0.4)]
 GROUND = floor_rectangle(scenes.CAMERA, (0, 7.5), (7, 5))
@@ -123,7 +125,7 @@ def test_rules_and_groups_follow_a_new_name_and_comments_and_references_stay(sit
     shape(page, "stairs").get_by_label("Zone name").fill("steps")
     shape(page, "door").get_by_label("Line name").fill("exit")
     save(page)
-    renamed = CONFIG.replace("stairs", "steps").replace("door", "exit")
+    renamed = re.sub(r"door\b", "exit", CONFIG.replace("stairs", "steps"))
     assert site.run.config.read_text() == renamed
     assert list(site.redis.wait_for_counts("gate")["zones"]) == ["steps", "hall"]
 
@@ -299,3 +301,36 @@ def test_an_offline_camera_lists_its_shapes_and_they_can_be_changed(site, visit)
     shape(page, "yard").get_by_label("Zone name").fill("court")
     save(page)
     assert site.run.config.read_text() == CONFIG.replace("yard", "court")
+
+
+def test_a_program_may_rename_swap_and_delete_shapes(site):
+    def put(shapes, **more):
+        return call(site.run, URL, "PUT", call(site.run, URL)[1] | {"shapes": shapes} | more)
+
+    shapes = saved(site)
+    stairs, hall = shapes["zones"].values()
+    swapped = shapes | {"zones": {"hall": stairs, "stairs": hall}}
+    assert put(swapped, renamed={"zones": {"stairs": "hall", "hall": "stairs"}})[0] == 200
+    other = {"stairs": "hall", "hall": "stairs"}
+    expected = re.sub("stairs|hall", lambda found: other[found[0]], CONFIG)
+    assert site.run.config.read_text() == expected
+    assert put(shapes | {"zones": {"steps": stairs, "stairs": hall}})[0] == 200
+    assert site.run.config.read_text() == expected.replace("hall", "steps")
+    assert put(saved(site) | {"zones": {"\ud800": stairs, "stairs": hall}})[0] == 422
+
+    without_lines = saved(site) | {"lines": {}}
+    assert put(without_lines)[1]["detail"].splitlines()[1:] == [
+        'The rule “Warning: people going in at "door" above 200 a minute”',
+        'The whole group "inside" and its rules, since it has nothing but "door"',
+    ]
+    assert put(without_lines, remove_dependants=True)[0] == 200
+    assert not re.search("door|inside|lines", site.run.config.read_text())
+
+
+def test_a_change_that_cannot_be_applied_leaves_the_file_as_it_was(site):
+    site.run.write(broken := f"{CONFIG}device: cuda:99\n")
+    status, reply = call(
+        site.run, URL, "PUT", call(site.run, URL)[1] | {"shapes": saved(site) | {"hide": []}}
+    )
+    assert (status, "device" in reply["detail"]) == (422, True)
+    assert site.run.config.read_text() == broken
