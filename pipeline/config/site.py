@@ -83,6 +83,8 @@ class Site(Section):
                 group.check(self.cameras)
             except Problem as problem:
                 raise Problem(str(problem), "groups", name, *problem.path) from None
+        for camera in self.cameras.values():
+            camera.set_timezone(self.timezone)
         owners: list[Camera | Group] = [*self.cameras.values(), *self.groups.values()]
         for rule in (rule for owner in owners for rule in owner.alerts):
             rule.set_timezone(self.timezone)
