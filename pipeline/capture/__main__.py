@@ -7,7 +7,7 @@ import traceback
 from multiprocessing.connection import Connection
 
 from pipeline.capture.frame_writer import FrameWriter
-from pipeline.capture.protocol import InternalError
+from pipeline.capture.protocol import InternalError, SourceEnded
 from pipeline.concurrency.child_process import die_with
 from pipeline.config.source import redact
 
@@ -25,15 +25,24 @@ def main(parent: int, socket_fd: int, memory_fd: int) -> None:
 
 def _read(writer: FrameWriter) -> None:
     # Imported here, so that a broken PyAV is reported like any other internal error.
+    from pipeline.capture.errors import SOURCE_ERRORS, explain
     from pipeline.capture.live import LiveReader
     from pipeline.capture.recorded import read_file
 
-    if writer.config.kind == "file":
-        writer.send(read_file(writer))
-    else:
+    if writer.config.kind != "file":
         # With too many cameras, decoders at full priority would leave no time to count anything.
         os.nice(8)
         LiveReader(writer).read_forever()
+    try:
+        if writer.config.is_folder:
+            from pipeline.capture.folder import read_folder
+
+            ended = read_folder(writer)
+        else:
+            ended = read_file(writer)
+    except SOURCE_ERRORS as error:
+        ended = SourceEnded(explain(error, live=False), failed=True)
+    writer.send(ended)
 
 
 if __name__ == "__main__":

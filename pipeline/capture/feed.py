@@ -10,7 +10,7 @@ from av.video.stream import VideoStream
 from pipeline.capture.opening import demux
 
 # These formats have no timestamps. FFmpeg invents some at 25 frames a second, which we ignore.
-UNTIMED_FORMATS = ("mpjpeg", "mjpeg", "h264", "hevc", "jpeg_pipe", "image2")
+UNTIMED_FORMATS = ("mpjpeg", "mjpeg", "h264", "hevc", "vvc", "av1", "obu", "jpeg_pipe", "image2")
 
 Arrival = tuple[av.Packet | None, float]
 """A packet, or None for one of another track, and the monotonic time at which it is due."""

@@ -30,12 +30,16 @@ class FrameWriter:
         self.config: CaptureConfig = connection.recv()
         self._memory = mmap.mmap(memory_fd, 0)
         self._free = list(reversed(range(self.config.slots)))
-        self._heartbeat_at = 0.0
+        self._heartbeat_at = self._waiting_until = 0.0
+        self._sending = threading.Lock()
         self.duration_s: float | None = None
         self.skipped = 0
 
     def send(self, message: CaptureMessage) -> None:
-        self._connection.send(message)
+        with self._sending:
+            self._connection.send(message)
+        if not isinstance(message, Heartbeat):
+            self._waiting_until = time.monotonic() + MAX_WAITING_S
 
     def heartbeat(self) -> None:
         """Tells the parent, at most once a second, that this process is not stuck."""
@@ -52,14 +56,15 @@ class FrameWriter:
 
     @contextmanager
     def waiting(self) -> Iterator[None]:
-        """Sends heartbeats while the caller waits for a camera, and must not use this writer.
+        """Sends heartbeats while the caller waits for a camera or a disk, and uses only `send`.
 
-        They stop after a minute, so that a process that is truly stuck is still replaced.
+        They stop a minute after its last message, so that a process that is truly stuck is still
+        replaced.
         """
-        done, until = threading.Event(), time.monotonic() + MAX_WAITING_S
+        done, self._waiting_until = threading.Event(), time.monotonic() + MAX_WAITING_S
 
         def beat() -> None:
-            while not done.wait(HEARTBEAT_S / 2) and time.monotonic() < until:
+            while not done.wait(HEARTBEAT_S / 2) and time.monotonic() < self._waiting_until:
                 self.heartbeat()
 
         thread = threading.Thread(target=beat, daemon=True)

@@ -21,6 +21,7 @@ from pipeline.capture.protocol import (
     FramePosition,
     SourceDown,
 )
+from pipeline.capture.skipping import FrameSkipper
 from pipeline.capture.timeline import Sampler, Timeline
 
 RETRY_S = 1
@@ -61,19 +62,26 @@ class LiveReader:
 
     def _decode(self, feed: Feed, packets: Generator[DuePacket]) -> None:
         decoder, to_picture = LiveDecoder(feed.stream), PictureConverter(feed.stream)
+        skipper = FrameSkipper(feed.stream, self._timeline, self._sampler, is_timed=feed.is_timed)
         self._timeline.reconnect()
+        is_sound = False
         for packet, arrived_at in packets:
-            frames = None
+            frames: list[tuple[av.VideoFrame, float]] | None = None
             if time.monotonic() - arrived_at > MAX_BACKLOG_S:
                 decoder.lose_place()
                 self._writer.skipped += 1
+            elif skipper.skips(packet, arrived_at):
+                frames = []
+                if is_sound:
+                    self._picture_at = time.monotonic()
             else:
                 frames = decoder.decode(packet, arrived_at)
-            if frames is None and self._timeline.index >= 0:
-                self._timeline.index += 1
+            if frames is None:
+                skipper.flush()
+                self._timeline.index += self._timeline.index >= 0
             for frame, read_at in frames or []:
-                self._timeline.advance(frame.time if feed.is_timed else None, read_at)
-                if decoder.is_sound(frame):
+                skipper.advance(frame, read_at)
+                if is_sound := decoder.is_sound(frame):
                     self._offer(frame, read_at, to_picture)
 
     def _offer(self, frame: av.VideoFrame, read_at: float, to_picture: PictureConverter) -> None:

@@ -1,11 +1,13 @@
 """The parent's side of a capture process."""
 
 import contextlib
+import logging
 import mmap
 import os
 import subprocess
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -19,6 +21,8 @@ from pipeline.capture.protocol import (
     FrameReady,
     Heartbeat,
     InternalError,
+    SegmentOpened,
+    SegmentProblem,
     SourceDown,
     SourceEnded,
     slot_array,
@@ -26,10 +30,13 @@ from pipeline.capture.protocol import (
 from pipeline.concurrency.child_process import python_module
 from pipeline.config.camera import Camera
 
+log = logging.getLogger(__name__)
+
 HUNG_AFTER_S = 7
 STARTING_S = 60
 RESTART_S = 1
 MAX_FILE_CRASHES = 3
+MAX_NAMED_SEGMENTS = 5
 
 CaptureEvent = Frame | SourceDown | SourceEnded
 
@@ -43,6 +50,9 @@ def capture_config(camera: Camera) -> CaptureConfig:
         camera.transport,
         camera.realtime,
         source.certificates,
+        camera.recorded_fps,
+        source.is_folder,
+        source.timezone,
     )
 
 
@@ -54,7 +64,10 @@ class CaptureProcess:
         self.duration_s: float | None = None
         self.skipped = 0
         self.connection: Connection | None = None
-        self._crashes, self._deadline = 0, 0.0
+        self._crashes: Counter[str | None] = Counter()
+        self._segment: str | None = None
+        self._segment_problems: dict[str, str] = {}
+        self._deadline = 0.0
         self._start()
 
     def needs_attention(self, now: float) -> bool:
@@ -81,9 +94,14 @@ class CaptureProcess:
                     yield self._frame(message, self.connection)
                 elif isinstance(message, InternalError):
                     yield from self._replace(message.reason, message.traceback)
+                elif isinstance(message, SegmentOpened):
+                    self._segment = message.name
+                elif isinstance(message, SegmentProblem):
+                    self._note_problem(message.name, message.reason)
+                elif isinstance(message, SourceEnded):
+                    self.close()
+                    yield self._with_problems(message)
                 else:
-                    if isinstance(message, SourceEnded):
-                        self.close()
                     yield message
         except (EOFError, OSError):
             yield from self._replace("the capture process crashed")
@@ -132,15 +150,31 @@ class CaptureProcess:
         self, reason: str, traceback: str | None = None
     ) -> Iterator[SourceDown | SourceEnded]:
         self.close()
-        self._crashes += 1
-        if self.config.kind == "file" and (traceback or self._crashes >= MAX_FILE_CRASHES):
-            reason = reason if traceback else f"{reason} {self._crashes} times"
-            yield SourceEnded(reason, failed=True, traceback=traceback)
-            return
+        segment, self._segment = self._segment, None
+        self._crashes[segment] += 1
+        if self.config.kind == "file" and (traceback or self._crashes[segment] >= MAX_FILE_CRASHES):
+            reason = reason if traceback else f"{reason} {MAX_FILE_CRASHES} times"
+            if traceback or segment is None:
+                yield SourceEnded(reason, failed=True, traceback=traceback)
+                return
+            self._note_problem(segment, reason)
+            self.config = replace(self.config, left_out=(*self.config.left_out, segment))
         self._deadline = time.monotonic() + RESTART_S
         # A file resumes at the next frame and loses nothing, so its restart is not reported.
         if self.config.kind != "file":
             yield SourceDown(reason, traceback)
+
+    def _note_problem(self, segment: str, reason: str) -> None:
+        """A segment may be opened more than once, and only its first problem is told."""
+        if segment not in self._segment_problems:
+            self._segment_problems[segment] = reason
+            log.warning("%s: %s: %s", self.camera, segment, reason)
+
+    def _with_problems(self, ended: SourceEnded) -> SourceEnded:
+        problems = [f"{segment}: {reason}" for segment, reason in self._segment_problems.items()]
+        if more := problems[MAX_NAMED_SEGMENTS:]:
+            problems[MAX_NAMED_SEGMENTS:] = [f"and {len(more)} more, which the log names"]
+        return replace(ended, reason="; ".join(filter(None, [ended.reason, *problems])) or None)
 
 
 def _release(connection: Connection, slot: int) -> None:

@@ -7,6 +7,7 @@ process sends the other messages.
 
 import mmap
 from dataclasses import dataclass, field
+from datetime import UTC, tzinfo
 from typing import NamedTuple
 
 import numpy as np
@@ -67,6 +68,13 @@ class CaptureConfig:
     realtime: bool = False
     certificates: tuple[bytes, ...] = field(default=(), repr=False)
     """The certificates to trust, in DER form, in place of the system's authorities."""
+    recorded_fps: float | None = None
+    """The frame rate of a file that has no timestamps."""
+    is_folder: bool = False
+    timezone: tzinfo = UTC
+    """That of the times in a folder's names."""
+    left_out: tuple[str, ...] = ()
+    """The segments of a folder on which earlier processes crashed."""
     threads: int = 1
     slots: int = 4
     after: FramePosition | None = None
@@ -95,7 +103,7 @@ class Heartbeat:
 
 @dataclass(frozen=True)
 class SourceDown:
-    """A live camera gives no picture, and is being retried."""
+    """A live camera gives no picture, and is being retried. Or a folder has a gap here."""
 
     reason: str
     traceback: str | None = None
@@ -113,6 +121,21 @@ class SourceEnded:
 
 
 @dataclass(frozen=True)
+class SegmentOpened:
+    """Names the segment of a folder that is to blame if the process crashes now."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class SegmentProblem:
+    """A segment of a folder could not be read in full, or could not be placed in time."""
+
+    name: str
+    reason: str
+
+
+@dataclass(frozen=True)
 class InternalError:
     """Our own code raised an exception in the capture process."""
 
@@ -124,7 +147,15 @@ class InternalError:
         return f"internal error in crowdwatch, which is no fault of the source: {exception}"
 
 
-CaptureMessage = FrameReady | Heartbeat | SourceDown | SourceEnded | InternalError
+CaptureMessage = (
+    FrameReady
+    | Heartbeat
+    | SourceDown
+    | SourceEnded
+    | InternalError
+    | SegmentOpened
+    | SegmentProblem
+)
 
 
 def slot_array(memory: mmap.mmap, slot: int, size: tuple[int, int]) -> np.ndarray:

@@ -1,6 +1,5 @@
 """Reading a video file."""
 
-import re
 import time
 from collections.abc import Iterator
 
@@ -9,67 +8,89 @@ from av.video.stream import VideoStream
 
 from pipeline.capture.conversion import PictureConverter
 from pipeline.capture.decoder import Decoder
-from pipeline.capture.errors import SOURCE_ERRORS, explain
+from pipeline.capture.file_timing import bare_frame_rate, declared_duration
 from pipeline.capture.frame_writer import FrameWriter
 from pipeline.capture.opening import demux, open_video
-from pipeline.capture.protocol import FramePosition, SourceEnded
+from pipeline.capture.protocol import CaptureConfig, FramePosition, Planes, SourceDown, SourceEnded
+from pipeline.capture.skipping import FrameSkipper
 from pipeline.capture.timeline import Sampler, Timeline
 
 
 def read_file(writer: FrameWriter) -> SourceEnded:
-    try:
-        with open_video(writer.config) as stream:
-            return FileReader(writer, stream).read()
-    except SOURCE_ERRORS as error:
-        return SourceEnded(explain(error, live=False), failed=True)
+    with open_video(writer.config) as stream:
+        writer.duration_s = declared_duration(stream)
+        return FileReader(Playback(writer), stream, writer.config).read(0.0)
+
+
+class Playback:
+    """Delivers a recording's frames, from one file or many, as fast as the parent takes them."""
+
+    def __init__(self, writer: FrameWriter) -> None:
+        self.writer, self.sampler = writer, Sampler(writer.config.rate)
+        self.timeline = Timeline(live=False, after=writer.config.after)
+        self.gap: SourceDown | None = None
+        """Goes out before the next frame."""
+        self._started_at: float | None = None
+
+    def deliver(self, picture: Planes, read_at: float) -> None:
+        writer, timeline = self.writer, self.timeline
+        if self.gap:
+            writer.send(self.gap)
+            self.gap = None
+        if writer.config.realtime:
+            self._started_at = self._started_at or time.monotonic() - timeline.pts
+            writer.sleep(self._started_at + timeline.pts - time.monotonic())
+            read_at = time.monotonic()
+        writer.has_slot(wait=True)
+        writer.write(picture, FramePosition(timeline.index, timeline.pts, read_at))
 
 
 class FileReader:
-    """Decodes a file and delivers every due frame, as fast as the parent takes them."""
+    """Decodes one file, and delivers every due frame."""
 
-    def __init__(self, writer: FrameWriter, stream: VideoStream) -> None:
-        self._writer, self._stream = writer, stream
-        self._timeline = Timeline(live=False)
-        if stream.guessed_rate:
-            self._timeline.interval_s = min(1, float(1 / stream.guessed_rate))
-        self._damaged = self._packets = 0
+    def __init__(self, playback: Playback, stream: VideoStream, config: CaptureConfig) -> None:
+        self._playback, self._stream, self._timeline = playback, stream, playback.timeline
+        self._bare_rate = bare_frame_rate(stream, config)
+        self._skipper = FrameSkipper(
+            stream, playback.timeline, playback.sampler, is_timed=not self._bare_rate
+        )
+        self._damaged = self._sound = self._packets = 0
         self._ends_broken = False
-        writer.duration_s = _declared_duration(stream)
+        self._declared_s: float | None = None
 
-    def read(self) -> SourceEnded:
-        writer, config, timeline = self._writer, self._writer.config, self._timeline
-        sampler, to_picture = Sampler(config.rate), PictureConverter(self._stream)
-        started_at = None
+    def read(self, offset_s: float) -> SourceEnded:
+        """`offset_s` is the time of the file's first frame."""
+        timeline, to_picture = self._timeline, PictureConverter(self._stream)
+        rate = self._bare_rate or max(1, float(self._stream.guessed_rate or 0) or 25)
+        timeline.begin_file(offset_s, 1 / rate)
         for frame, read_at in self._frames():
-            timeline.advance(frame.time, 0)
+            if not self._sound:
+                self._declared_s = declared_duration(self._stream, frame.time or 0)
+            self._skipper.advance(frame, read_at)
             if frame.is_corrupt:
                 self._damaged, self._ends_broken = self._damaged + 1, True
                 continue
-            is_due = sampler.is_due(timeline.pts, timeline.interval_s)
-            if not is_due or (config.after and timeline.index <= config.after.index):
-                continue
-            if config.realtime:
-                started_at = started_at or time.monotonic() - timeline.pts
-                writer.sleep(started_at + timeline.pts - time.monotonic())
-                read_at = time.monotonic()
-            writer.has_slot(wait=True)
-            writer.write(to_picture(frame), FramePosition(timeline.index, timeline.pts, read_at))
-        return self._outcome()
+            self._sound += 1
+            if self._playback.sampler.is_due(timeline.pts, timeline.interval_s) and timeline.is_new:
+                self._playback.deliver(to_picture(frame), read_at)
+        self._skipper.flush()
+        return self._outcome(timeline.pts + timeline.interval_s - offset_s)
 
     def _frames(self) -> Iterator[tuple[av.VideoFrame, float]]:
         decoder = Decoder(self._stream)
         try:
             for packet in demux(self._stream):
-                self._writer.heartbeat()
+                self._playback.writer.heartbeat()
                 if packet is None:
                     continue
                 self._packets += 1
                 self._ends_broken = packet.is_corrupt
                 try:
-                    yield from decoder.decode(packet, time.monotonic())
+                    if not self._skipper.skips(packet, read_at := time.monotonic()):
+                        yield from decoder.decode(packet, read_at)
                 except av.FFmpegError:
                     self._damaged, self._ends_broken = self._damaged + 1, True
-                    self._timeline.index += 1
+                    self._timeline.lose_frame(takes_time=bool(self._bare_rate))
         except av.FFmpegError:
             self._ends_broken = True
         try:
@@ -77,12 +98,10 @@ class FileReader:
         except av.FFmpegError:
             self._ends_broken = True
 
-    def _outcome(self) -> SourceEnded:
-        timeline, declared_s = self._timeline, self._writer.duration_s
-        if timeline.index < self._damaged:
+    def _outcome(self, reached_s: float) -> SourceEnded:
+        if not self._sound:
             return SourceEnded("it holds no frame that can be decoded", failed=True)
-        reached_s = timeline.pts + timeline.interval_s
-        has_all = 0 < self._stream.frames <= self._packets
+        declared_s, has_all = self._declared_s, 0 < self._stream.frames <= self._packets
         is_short = declared_s and not has_all and reached_s < declared_s - 0.5
         if is_short or self._ends_broken:
             of = f" of {declared_s:.1f} s" if is_short else ""
@@ -90,14 +109,3 @@ class FileReader:
         return SourceEnded(
             f"{self._damaged} damaged frames were left out" if self._damaged else None
         )
-
-
-def _declared_duration(stream: VideoStream) -> float | None:
-    if stream.container.format.name == "avi" and stream.frames and stream.time_base:
-        return float(stream.frames * stream.time_base)
-    if stream.duration and stream.time_base:
-        return float(stream.duration * stream.time_base)
-    # The container's own duration would be the longest track's, so prefer Matroska's tag.
-    if clock := re.fullmatch(r"(\d+):(\d+):(\d+(?:\.\d+)?)", stream.metadata.get("DURATION", "")):
-        return 3600 * int(clock[1]) + 60 * int(clock[2]) + float(clock[3])
-    return None

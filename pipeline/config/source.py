@@ -7,6 +7,8 @@ from datetime import UTC, tzinfo
 from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 
+from pipeline.config.video_files import find_videos
+
 SCHEMES = ("rtsp", "rtsps", "http", "https", "rtmp", "rtmps", "srt", "onvif")
 ENCRYPTED = ("rtsps", "https", "rtmps")
 PORTS = {"rtsps": 322, "http": 80, "https": 443, "rtmps": 443, "onvif": 80}
@@ -115,11 +117,16 @@ def parse_source(text: str, folder: Path, username: str | None, password: str | 
     if text.startswith(("/dev/video", "/dev/v4l/")):
         return Source("usb", text, text)
     path = folder / Path(text).expanduser()
-    if not path.is_file():
-        if "@" in text or re.match(r"\w+:|\d+(\.\d+){3}", text):
-            raise ValueError("no such file, and an address must start with rtsp:// or http://")
-        raise ValueError(f"{'this is a folder' if path.is_dir() else 'no such file'}: {path}")
-    return Source("file", text, str(path.resolve()))
+    location = str(path.resolve())
+    if path.is_file():
+        return Source("file", text, location)
+    if any(find_videos(location)):
+        return Source("file", text, location, is_folder=True)
+    if path.is_dir():
+        raise ValueError(f"no videos in this folder: {path}")
+    if "@" in text or re.match(r"\w+:|\d+(\.\d+){3}", text):
+        raise ValueError("no such file, and an address must start with rtsp:// or http://")
+    raise ValueError(f"{'no video matches' if '*' in text else 'no such file'}: {path}")
 
 
 def srt_options(address: Address) -> dict[str, str | int]:
