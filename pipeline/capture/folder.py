@@ -11,6 +11,7 @@ from pipeline.capture.segments import Folder, Segment
 
 NAME_PRECISION_S = 2
 """Names give whole seconds, so a shorter gap or overlap than this may not be one at all."""
+MAX_OVERLAPPING = 3
 
 
 def read_folder(writer: FrameWriter) -> SourceEnded:
@@ -18,8 +19,7 @@ def read_folder(writer: FrameWriter) -> SourceEnded:
     with writer.waiting():
         folder = Folder(writer.config, writer.send)
         segments = [each for each in folder.segments() if not folder.is_left_out(each.path)]
-        if segments:
-            writer.duration_s = segments[-1].offset_s + (folder.length_s(segments[-1].path) or 0)
+        writer.duration_s = folder.end_s(segments)
         if after := writer.config.after:
             segments = segments[_resume_at(folder, segments, after.pts) :]
     playback = Playback(writer)
@@ -49,8 +49,7 @@ def _is_mostly_repeated(start_s: float, end_s: float, read_to_s: float) -> bool:
 def _resume_at(folder: Folder, segments: list[Segment], pts: float) -> int:
     """Returns the index of the first segment that holds this time. Later ones may overlap it."""
     index = max(0, bisect_right(segments, pts, key=lambda segment: segment.offset_s) - 1)
-    for earlier in reversed(range(max(0, index - 3), index)):
-        offset_s, path = segments[earlier]
-        if offset_s + (folder.length_s(path) or 0) > pts:
+    for earlier in reversed(range(max(0, index - MAX_OVERLAPPING), index)):
+        if folder.end_s([segments[earlier]]) > pts:
             index = earlier
     return index

@@ -1,4 +1,4 @@
-"""When a recording began."""
+"""When a recording began, and how long it is."""
 
 import contextlib
 from dataclasses import replace
@@ -8,7 +8,7 @@ from pathlib import Path
 from pipeline.capture.errors import SOURCE_ERRORS
 from pipeline.capture.process import capture_config
 from pipeline.capture.recording_names import time_in_name
-from pipeline.capture.segments import Folder, creation_time
+from pipeline.capture.segments import Folder, creation_time, measure
 from pipeline.config.camera import Camera
 from pipeline.config.local_time import at_site, machine_timezone
 
@@ -31,3 +31,14 @@ def recording_start(camera: Camera, timezone: tzinfo | None = None) -> datetime 
         linked = time_in_name(path.with_name(Path(source.shown).name), timezone)
         return linked or time_in_name(path, timezone) or creation_time(config)
     return None
+
+
+def recording_length_s(camera: Camera) -> float:
+    """Returns the seconds from a recording's start to its end, or 0 if it cannot be read."""
+    config = capture_config(camera)
+    with contextlib.suppress(*SOURCE_ERRORS):
+        if config.is_folder:
+            folder = Folder(config)
+            return folder.end_s(folder.segments())
+        return measure(config)[1]
+    return 0

@@ -63,11 +63,13 @@ class Folder:
         first = min(starts.values())
         return sorted(Segment(round(start - first, 6), path) for path, start in starts.items())
 
-    def length_s(self, path: Path) -> float | None:
-        """Returns None for a segment that cannot be read."""
-        with self.opening(path) as config:
-            return _measure(config)[1]
-        return None
+    def end_s(self, segments: list[Segment]) -> float:
+        """Returns the time at which the last of these ends. One that is unreadable has no length."""
+        for offset_s, path in segments[-1:]:
+            with self.opening(path) as config:
+                return offset_s + measure(config)[1]
+            return offset_s
+        return 0
 
     @contextmanager
     def opening(self, path: Path) -> Iterator[CaptureConfig]:
@@ -133,7 +135,7 @@ class Folder:
         )
         for path in (path for path in self._paths if not self.is_left_out(path)):
             with self.opening(path) as config:
-                own_number, (own_stamp, own_length_s) = _numbered(path.name)[1], _measure(config)
+                own_number, (own_stamp, own_length_s) = _numbered(path.name)[1], measure(config)
                 missing = own_number - number - 1
                 if segments and own_stamp - stamp > length_s / 2:
                     offset_s += own_stamp - stamp
@@ -156,7 +158,7 @@ def creation_time(config: CaptureConfig) -> datetime | None:
     return None
 
 
-def _measure(config: CaptureConfig) -> tuple[float, float]:
+def measure(config: CaptureConfig) -> tuple[float, float]:
     """Returns a file's first timestamp and its length, in seconds, without decoding it."""
     with open_video(config) as stream:
         packets, tick_s = filter(None, demux(stream)), float(stream.time_base or 0)
