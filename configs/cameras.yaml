@@ -36,7 +36,7 @@ recordings:                       # limits for each live camera's overlays, and 
 
 cameras:
   plain:                          # a camera with every default
-    source: rtsp://192.0.2.10/stream1   # rtsp(s), onvif, http(s), rtmp(s), srt, /dev/video0 or a file
+    source: rtsp://192.0.2.10/stream1   # rtsp(s), onvif, http(s), rtmp(s), srt, /dev/video0, a file or a folder
     certificate:                  # for rtsps, https or rtmps: its own certificate, or its authority's
     transport: tcp                # or udp
     fps: 5                        # frames analysed a second, or "all"; lines, flow and dwell need 3 or more

@@ -28,9 +28,7 @@ def read_folder(writer: FrameWriter) -> SourceEnded:
         with folder.opening(path) as config, open_video(config) as stream:
             reader, end_s = FileReader(playback, stream, config), timeline.end_s
             if timeline.index >= 0 and offset_s - end_s > NAME_PRECISION_S:
-                gap = (
-                    f"nothing was recorded for {offset_s - end_s:.0f} s before {folder.name(path)}"
-                )
+                gap = f"there is no video for {offset_s - end_s:.0f} s before {folder.name(path)}"
                 playback.gap = SourceDown(gap)
             if reason := reader.read(offset_s).reason:
                 folder.complain(path, reason)

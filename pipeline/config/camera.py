@@ -160,8 +160,6 @@ class Camera(Section):
             raise Problem("only a recording needs this", "recorded_fps")
         if self.certificate:
             self._trust(self.certificate)
-        if self.recorded_fps and self._source.live:
-            raise Problem("only a recording needs this", "recorded_fps")
         self._check_zones()
         for index, rule in enumerate(self.alerts):
             self._check_rule(rule, index)

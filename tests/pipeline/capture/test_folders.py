@@ -44,7 +44,7 @@ def test_gaps_stay_overlaps_count_once_and_a_damaged_segment_is_named(night, cap
     frames, gaps, ended = read_all(night)
     problem = "2027-01-01/00/00.30.mp4: it is not a video, or is too damaged to read"
     assert frames == NIGHT
-    assert gaps == [(30, "nothing was recorded for 67 s before 2027-01-01/00/01.08.mp4")]
+    assert gaps == [(30, "there is no video for 67 s before 2027-01-01/00/01.08.mp4")]
     assert (ended, caplog.messages) == (SourceEnded(problem), [f"a: {problem}"])
 
 
