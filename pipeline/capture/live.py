@@ -80,8 +80,7 @@ class LiveReader:
                 skipper.flush()
                 self._timeline.index += self._timeline.index >= 0
             for frame, read_at in frames or []:
-                skipper.advance(frame, read_at)
-                if is_sound := decoder.is_sound(frame):
+                if is_sound := skipper.advance(frame, read_at) and decoder.is_sound(frame):
                     self._offer(frame, read_at, to_picture)
 
     def _offer(self, frame: av.VideoFrame, read_at: float, to_picture: PictureConverter) -> None:

@@ -66,8 +66,7 @@ class FileReader:
         for frame, read_at in self._frames():
             if not self._sound:
                 self._declared_s = declared_duration(self._stream, frame.time or 0)
-            self._skipper.advance(frame, read_at)
-            if frame.is_corrupt:
+            if not self._skipper.advance(frame, read_at) or frame.is_corrupt:
                 self._damaged, self._ends_broken = self._damaged + 1, True
                 continue
             self._sound += 1
@@ -90,6 +89,7 @@ class FileReader:
                         yield from decoder.decode(packet, read_at)
                 except av.FFmpegError:
                     self._damaged, self._ends_broken = self._damaged + 1, True
+                    self._skipper.forget(packet)
                     self._timeline.lose_frame(takes_time=bool(self._bare_rate))
         except av.FFmpegError:
             self._ends_broken = True

@@ -1,6 +1,7 @@
 """Leaves out the decoding of frames that are not due, and that no other frame needs."""
 
 from bisect import insort
+from collections import deque
 from copy import copy
 from typing import NamedTuple
 
@@ -35,14 +36,13 @@ class FrameSkipper:
         self._stream, self._timeline, self._sampler = stream, timeline, sampler
         self._is_timed, self._packets = is_timed, DisposablePackets(stream)
         self._awaited: list[_Awaited] = []
+        self._overtaken: deque[int] = deque(maxlen=MAX_REORDERING)
         self._run = 0
         self._shown: _Awaited | None = None
         """The last frame on the timeline. None while the order of frames is in doubt."""
 
     def skips(self, packet: av.Packet, read_at: float) -> bool:
         """Whether to leave this packet out. Otherwise decode it, and `advance` for each frame."""
-        if self._sampler.rate is None:
-            return False
         is_disposable = self._packets.is_disposable(packet) and not packet.is_corrupt
         if packet.pts is None:
             self._shown = None
@@ -59,14 +59,27 @@ class FrameSkipper:
             self._pass(self._awaited.pop(0))
         return new.is_skipped
 
-    def advance(self, frame: av.VideoFrame, read_at: float) -> None:
-        """Moves the timeline to this decoded frame."""
+    def advance(self, frame: av.VideoFrame, read_at: float) -> bool:
+        """Moves the timeline to this decoded frame. Returns False if it comes too late for that.
+
+        After damage, a decoder gives some frames out of order. Each would add time that never passed.
+        """
         own = next((a for a in self._awaited if a.pts == frame.pts and not a.is_skipped), None)
+        if not own and frame.pts in self._overtaken:
+            self._timeline.lose_frame(takes_time=False)
+            return False
         while own and (earlier := self._awaited.pop(0)) is not own:
             self._pass(earlier)
         # The two fields of an interlaced frame may come as two packets.
         self._shown = None if frame.interlaced_frame else own
         self._timeline.advance(self._stamp(frame.pts), read_at)
+        return True
+
+    def forget(self, packet: av.Packet) -> None:
+        """Call this for a packet that cannot be decoded, so that the next frame takes its turn."""
+        self._awaited = [
+            each for each in self._awaited if each.is_skipped or each.pts != packet.pts
+        ]
 
     def flush(self) -> None:
         """Call this when no more frames will come of the packets so far."""
@@ -79,7 +92,7 @@ class FrameSkipper:
         return any(each and each.run == self._run and each.pts >= pts for each in before)
 
     def _can_skip(self, new: _Awaited) -> bool:
-        if self._shown is None or self._shown.run != new.run:
+        if self._sampler.rate is None or self._shown is None or self._shown.run != new.run:
             return False
         earlier = [each for each in self._awaited if each < new]
         # A B-frame is shown before a frame that was stored earlier. AVI has no times to show that.
@@ -101,6 +114,8 @@ class FrameSkipper:
         if awaited.is_skipped:
             self._timeline.advance(self._stamp(awaited.pts), awaited.read_at)
             self._shown = self._shown and awaited
+        else:
+            self._overtaken.append(awaited.pts)
 
     def _stamp(self, pts: int | None) -> float | None:
         base = self._stream.time_base

@@ -1,16 +1,20 @@
 """A folder of a recorder's segments is read as one recording."""
 
+import time
 from zoneinfo import ZoneInfo
 
 import av
 import pytest
 
+import pipeline
 from pipeline.capture import process as process_module
 from pipeline.capture.protocol import CaptureConfig, FramePosition, SourceEnded
 from pipeline.capture.recording_start import recording_start
 from pipeline.capture.segments import Folder
 from pipeline.config.loading import build_site
+from tests.support import dots, wait_until
 from tests.support.capturing import read_all, shaded_clip
+from tests.support.dot_counter import find_dots
 
 B_FRAMES = {"qp": "5", "x264-params": "b-adapt=0"}
 
@@ -154,3 +158,18 @@ def test_one_camera_may_lie_in_folders_of_any_name(tmp_path):
     names = ["thursday [old]/ch01_20261231224000.mp4", "friday/ch01_20270101000000.mp4"]
     record(tmp_path, *names)
     assert order(tmp_path) == [(0, names[0]), (4800, names[1])]
+
+
+def test_what_mediamtx_records_is_read_whole_and_dated(tmp_path, rtsp_server, publish):
+    recording = {"record": True, "recordSegmentDuration": "1s", "recordPartDuration": "100ms"}
+    names = f"{tmp_path}/recordings/%path/%Y-%m-%d_%H-%M-%S-%f"
+    server = rtsp_server(pathDefaults=recording | {"recordPath": names})
+    began, source = time.time(), tmp_path / "recordings"
+    publish(dots.crowd_clip(tmp_path / "a.mp4", lambda _: 5, 1), server.url("gate"))
+    wait_until(lambda: len(list(source.glob("gate/*"))) > 3)
+    server.stop()
+    max(source.glob("gate/*")).unlink()
+    frames = list(pipeline.count_video(source, "all", counter=find_dots))
+    assert len(frames) >= 25
+    assert [(frame.frame, frame.count) for frame in frames] == [(n, 5) for n in range(len(frames))]
+    assert began < frames[0].at.timestamp() < frames[-1].at.timestamp() < time.time()

@@ -106,3 +106,14 @@ def test_a_live_camera_gives_the_same_frames_and_none_later(clip, drift, monkeyp
         assert len(plain) >= 2
         if rate == 1:
             assert few == every if clip.name in NOTHING_TO_SKIP else few < 0.9 * every
+
+
+@pytest.mark.parametrize("rate", [5, None])
+def test_damage_does_not_shift_the_time_of_later_frames(tmp_path, monkeypatch, rate):
+    path = scenes.encode(tmp_path / "a.ts", PICTURES, rate=25, **X264)
+    whole, config = path.read_bytes(), CaptureConfig("file", str(path), rate)
+    last = read(read_file, config, monkeypatch, may_skip=True)[0][-1]
+    for start in np.random.default_rng(0).integers(len(whole) // 8, len(whole) * 3 // 4, 30):
+        path.write_bytes(whole[:start] + bytes(1500) + whole[start + 1500 :])
+        _, pts, checksum, _ = read(read_file, config, monkeypatch, may_skip=True)[0][-1]
+        assert (pts, checksum) == (pytest.approx(last[1]), last[2])
