@@ -42,7 +42,7 @@ def decoding_s(path, rate):
         return time.process_time() - began
 
     def without_skipping():
-        with mock.patch.object(DisposablePackets, "is_disposable", lambda *_: False):
+        with mock.patch.object(DisposablePackets, "is_disposable", return_value=False):
             return once()
 
     return map(min, zip(*((without_skipping(), once()) for _ in range(3)), strict=True))

@@ -64,7 +64,7 @@ class Folder:
         return sorted(Segment(round(start - first, 6), path) for path, start in starts.items())
 
     def end_s(self, segments: list[Segment]) -> float:
-        """Returns the time at which the last of these ends. One that is unreadable has no length."""
+        """Returns the time at which the last of these ends. An unreadable one has no length."""
         for offset_s, path in segments[-1:]:
             with self.opening(path) as config:
                 return offset_s + measure(config)[1]

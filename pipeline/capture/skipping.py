@@ -62,7 +62,7 @@ class FrameSkipper:
     def advance(self, frame: av.VideoFrame, read_at: float) -> bool:
         """Moves the timeline to this decoded frame. Returns False if it comes too late for that.
 
-        After damage, a decoder gives some frames out of order. Each would add time that never passed.
+        After damage, a decoder gives some frames out of order. Each would add false time.
         """
         own = next((a for a in self._awaited if a.pts == frame.pts and not a.is_skipped), None)
         if not own and frame.pts in self._overtaken:
