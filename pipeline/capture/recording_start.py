@@ -5,7 +5,6 @@ from dataclasses import replace
 from datetime import datetime, tzinfo
 from pathlib import Path
 
-from pipeline.capture.errors import SOURCE_ERRORS
 from pipeline.capture.process import capture_config
 from pipeline.capture.recording_names import time_in_name
 from pipeline.capture.segments import Folder, creation_time, measure
@@ -23,8 +22,8 @@ def recording_start(camera: Camera, timezone: tzinfo | None = None) -> datetime 
     if camera.starts_at:
         return at_site(camera.starts_at, timezone)
     config, path = replace(capture_config(camera), timezone=timezone), Path(source.location)
-    # Counting the recording reports why it cannot be opened.
-    with contextlib.suppress(*SOURCE_ERRORS):
+    # The capture process meets the same error, and reports it as this camera's alone.
+    with contextlib.suppress(Exception):
         if source.is_folder:
             return Folder(config).start()
         # A link may have a telling name, and so may the file that it leads to.
@@ -36,7 +35,7 @@ def recording_start(camera: Camera, timezone: tzinfo | None = None) -> datetime 
 def recording_length_s(camera: Camera) -> float:
     """Returns the seconds from a recording's start to its end, or 0 if it cannot be read."""
     config = capture_config(camera)
-    with contextlib.suppress(*SOURCE_ERRORS):
+    with contextlib.suppress(Exception):
         if config.is_folder:
             folder = Folder(config)
             return folder.end_s(folder.segments())

@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import logging
-import tracemalloc
+import weakref
 from types import SimpleNamespace
 
 import numpy as np
@@ -27,6 +27,7 @@ def count(tmp_path, monkeypatch, capsys, caplog):
     """Runs the command in this process, and returns its output."""
 
     def counter(picture):
+        run.pictures += 1
         return find_dots(picture)
 
     def load(*_, **__):
@@ -37,7 +38,8 @@ def count(tmp_path, monkeypatch, capsys, caplog):
         assert cli.app(["count", *arguments], standalone_mode=False) == status
         return capsys.readouterr().out
 
-    run.loads, counter.concurrency, counter.engine = 0, 1, SimpleNamespace(description="dots")
+    run.loads = run.pictures = 0
+    counter.concurrency, counter.engine = 1, SimpleNamespace(description="dots")
     monkeypatch.setattr(ehnet, "load", load)
     monkeypatch.chdir(tmp_path)
     caplog.set_level(logging.WARNING)
@@ -163,16 +165,17 @@ def test_a_wrong_option_is_refused_before_anything_is_loaded(count, options, mes
     assert count.loads == 0
 
 
-def test_a_video_ten_times_as_long_takes_no_more_memory(count, tmp_path, monkeypatch):
-    monkeypatch.setattr("sys.stdout", SimpleNamespace(write=len, flush=lambda: None))
-    small, peaks = [dots.picture(dots.crowd(9, n))[100:200, 250:370] for n in (0, 0.5)], []
-    for frames in (2, 30, 300):
-        scenes.encode(tmp_path / "a.mp4", small * (frames // 2), rate=1)
-        tracemalloc.start()
-        count("a.mp4", "--json")
-        peaks.append(tracemalloc.get_traced_memory()[1])
-        tracemalloc.stop()
-    assert peaks[2] < peaks[1] + 270 * 500
+def test_rows_are_printed_as_they_come_and_not_kept(count, tmp_path, monkeypatch):
+    rows, progress = weakref.WeakSet(), []
+
+    def note(row):
+        rows.add(row)
+        progress.append((count.pictures - row.frame, len(rows)))
+
+    monkeypatch.setattr("pipeline.cli.count_rows.print_json", note)
+    count(clip(tmp_path / "a.mp4", *[3, 4] * 30).name, "--json")
+    ahead, kept = np.max(progress, 0)
+    assert (len(progress), kept, ahead < 15) == (60, 1, True)
 
 
 def test_the_real_command_counts_a_video_beside_an_image(tmp_path, clips, counter):
