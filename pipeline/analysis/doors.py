@@ -95,11 +95,13 @@ class DoorTotal(GroupClock):
         crossings: Crossings,
     ) -> bool:
         """Returns whether anyone crossed one of the group's doors."""
+        doors = list(filter(None, self.members[camera]))
         # Just after a reload, a reading may still lack a line that is new.
-        seen = [crossings[line] for line in self.members[camera] if line in crossings]
+        seen = [crossings[line] for line in doors if line in crossings]
         entered, exited = sum(each[0] for each in seen), sum(each[1] for each in seen)
         # A camera that has moved or is partly covered may not have its door in view.
-        is_watched = reading and not reading.degraded and len(seen) == len(self.members[camera])
+        lines = reading.lines if reading and not reading.degraded else {}
+        is_watched = all(name in lines and not lines[name].uncertain for name in doors)
         people = 0 if is_watched else None
         # A slow camera's count stands for longer, but nobody is followed over such a pause.
         part = Part(time, time + min(valid_s, MIN_VALID_S), people, entered=entered, exited=exited)

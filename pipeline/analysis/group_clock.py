@@ -13,6 +13,7 @@ from pipeline.messages.group import GroupMessage
 
 TICK_S = 0.2
 ROUNDING_S = 1e-6
+LONGEST_SILENCE_S = 10
 
 
 class Part(NamedTuple):
@@ -42,7 +43,7 @@ class GroupClock(ABC):
         self.began_at = 0.0
         """The Unix time at which the group's clock showed 0."""
         self._parts = {camera: deque([Part(-math.inf, -math.inf)]) for camera in self.members}
-        self._tick = 0
+        self._tick, self._counted_at = 0, 0.0
 
     def lose(self, time: float, camera: str) -> None:
         """From `time` on, this camera has no count."""
@@ -57,7 +58,9 @@ class GroupClock(ABC):
             self._tick += 1
             total = self.total_at(now, at)
             yield total
-            if len(total.missing) == len(self._parts):
+            if len(total.missing) < len(self._parts):
+                self._counted_at = now
+            elif now - self._counted_at > LONGEST_SILENCE_S:
                 # Days may lie between two recordings, and there is nothing to say about them.
                 upcoming = [parts[1].since for parts in self._parts.values() if len(parts) > 1]
                 self._tick = max(self._tick, math.floor(min([time, *upcoming]) / TICK_S))

@@ -1,6 +1,7 @@
 """The people inside a group of doors, with time passed in."""
 
 import re
+from dataclasses import replace
 from datetime import time
 from zoneinfo import ZoneInfo
 
@@ -19,6 +20,7 @@ from pipeline.runtime.totals import LineTotals
 from tests.support.doors import DOOR, unix
 
 BERLIN = ZoneInfo("Europe/Berlin")
+NOBODY = LineReading(in_=0, out=0, in_per_min=None, out_per_min=None)
 
 
 class Hall:
@@ -31,13 +33,14 @@ class Hall:
         self.total = DoorTotal("hall", group, AlertManager(self.events.append), occupancy)
         self.total.began_at = unix(start)
 
-    def play(self, seconds=1, degraded="", **doors):
+    def play(self, seconds=1, degraded="", slow="", **doors):
         """`doors` has each watched door's crossings of each second. Returns the last message."""
         trend = vars(ZoneStats({}).update(0, 0))
         for _ in range(seconds):
             self.time += 1
             for name, crossings in doors.items():
-                reading = PictureReading(**trend, degraded=name == degraded, zones={}, lines={})
+                lines = {"door": replace(NOBODY, uncertain=name == slow)}
+                reading = PictureReading(**trend, degraded=name == degraded, zones={}, lines=lines)
                 self.total.add(self.time, name, reading, 9, {"door": crossings})
             *_, last = self.total.advance(self.time, "")
         return last
@@ -56,11 +59,13 @@ def test_it_follows_all_doors_and_never_owes_people(seconds):
         assert (total.count, total.in_today, total.uncertain) == (inside, entered, False)
 
 
-@pytest.mark.parametrize("trouble", [{"a": (1, 0)}, {"a": (1, 0), "b": (0, 0), "degraded": "b"}])
+@pytest.mark.parametrize(
+    "trouble", [{}, {"b": (0, 0), "degraded": "b"}, {"b": (0, 0), "slow": "b"}]
+)
 def test_it_is_uncertain_from_a_doors_last_frame_until_it_is_corrected(trouble):
     hall = Hall()
     assert not hall.play(10, **QUIET).uncertain
-    total = hall.play(5, **trouble)
+    total = hall.play(5, a=(1, 0), **trouble)
     assert (total.count, total.missing) == (5, ["b"])
     total = hall.play(60, **QUIET)
     assert (total.partial, total.uncertain_since) == (False, "2027-01-04T11:00:09.000Z")
@@ -130,7 +135,7 @@ def test_todays_totals_start_at_midnight_and_go_on_when_a_worker_starts_from_zer
     today = []
     for second, reported in ((-3, 4), (-2, 0), (-1, 1), (0, 3), (-1, 4), (1, 5)):
         totals.move_to(midnight + second)
-        line = LineReading(in_=reported, out=0, in_per_min=None, out_per_min=None)
+        line = replace(NOBODY, in_=reported)
         today.append(totals.add({"door": line})[0]["door"].in_today)
     assert today == [4, 4, 5, 2, 3, 4]
 

@@ -108,7 +108,7 @@ def test_each_camera_zone_and_group_gets_its_own_count_at_its_own_time(config, r
     assert [total.count for total in seen.groups if total.pts <= 6.5] == over_time(14, 33)[:33]
     # A rule reads the median of the last second, which follows a step 0.4 s later.
     assert seen.story("density") == [("raised", 2.4), ("cleared", 5.4)]
-    assert seen.story("count") == [("raised", 3.4), ("ended", 3.4)]
+    assert seen.story("count") == [("raised", 3.4), ("ended", 6.8)]
     assert [(event.camera, event.group, event.value) for event in seen.alerts if event.is_open] == [
         ("gate", None, 3),
         (None, "both", 33),

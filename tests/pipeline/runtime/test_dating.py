@@ -117,7 +117,7 @@ def test_a_group_lines_its_recordings_up_by_their_starts_and_skips_the_time_betw
     *_, totals = play({"all": {"zones": list(cameras)}}, **cameras)
     seen = {total.pts: total.at_least for total in totals}
     assert [seen[pts] for pts in (0.8, 1.2, 2.4, 3601)] == [5, 10, 5, 5]
-    assert len(totals) < 40
+    assert len(totals) < 100
 
 
 def test_doors_of_two_recordings_give_the_people_inside_and_the_report_their_totals(play, tmp_path):
