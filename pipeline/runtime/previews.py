@@ -41,15 +41,6 @@ class Preview(NamedTuple):
     jpeg: bytes | None
 
 
-class Still(NamedTuple):
-    """A full-size picture and the model's points on it, for an operator to correct."""
-
-    camera: str
-    jpeg: bytes
-    size: tuple[int, int]
-    points: np.ndarray
-
-
 def picture(
     worker: Worker, name: str, style: Style, longest_px: int, has_frame: int | None
 ) -> Preview | None:
@@ -68,17 +59,6 @@ def picture(
             draw_points(shown, result.heads.points, is_bold=True)
         draw_shapes(shown, result, camera, has_labels=shown.shape[1] >= LABELLED_FROM_PX)
     return Preview(result.index, current_s, to_jpeg(shown))
-
-
-def still(worker: Worker, name: str) -> Still | None:
-    """Returns the newest picture, with every head that was found outside the hidden areas."""
-    if not (newest := _newest(worker, name)):
-        return None
-    (shown, result), camera = newest.picture(), newest.camera
-    size, points = (shown.shape[1], shown.shape[0]), result.detected.points
-    for polygon in camera.hide:
-        points = points[~shapely.intersects_xy(shapely.Polygon(polygon), *(points / size).T)]
-    return Still(name, to_jpeg(shown, 97), size, points)
 
 
 def snapshots(worker: Worker, name: str, after: float, until: float) -> list[Snapshot]:

@@ -29,16 +29,18 @@ def draw_points(picture: Picture, points: np.ndarray, *, is_bold: bool = False) 
     Bold dots can be seen across a room. They are made smaller where they would cover the crowd.
     """
     height, width = picture.shape[:2]
-    x, y = points.astype(int).T
+    x, y = points.astype(np.int32).T
     inner = max(1 + (max(width, height) > 600), round(max(width, height) / 480))
     if is_bold:
         room = np.sqrt(width * height / max(1, len(points)))
         inner = max(inner, round(min(2 + max(width, height) / 400, room / 8)))
-    for radius, colour in ((inner + 1, BLACK), (inner, POINT)):
-        down, across = np.mgrid[-radius : radius + 1, -radius : radius + 1]
-        disc = np.hypot(down, across) < radius + 0.3
-        rows, columns = y[:, None] + down[disc], x[:, None] + across[disc]
-        picture[rows.clip(0, height - 1), columns.clip(0, width - 1)] = colour
+    down, across = np.mgrid[-inner - 1 : inner + 2, -inner - 1 : inner + 2].astype(np.int32)
+    reach = np.hypot(down, across) - 0.3
+    for part, colour in (((inner <= reach) & (reach < inner + 1), BLACK), (reach < inner, POINT)):
+        rows = (y[:, None] + down[part]).clip(0, height - 1)
+        columns = (x[:, None] + across[part]).clip(0, width - 1)
+        # Putting whole pixels is six times as quick as assigning their three colours.
+        picture.view("V3").put(rows * width + columns, np.array(colour, np.uint8).view("V3"))
 
 
 def draw_heat(picture: Picture, points: np.ndarray, density: np.ndarray) -> None:
@@ -79,6 +81,7 @@ def draw_shapes(
     for name, line in camera.lines.items():
         start, end = ends = np.multiply(line.points, size).astype(int)
         colour = _colour([alert for alert in result.alerts if alert.line == name])
+        cv2.line(picture, start, end, WHITE, thickness + 2, cv2.LINE_AA)
         cv2.line(picture, start, end, colour, thickness, cv2.LINE_AA)
         middle, along = ends.mean(0), (end - start) / max(1, np.hypot(*(end - start)))
         tip = middle + 30 * _scale(picture) * np.array([-along[1], along[0]])

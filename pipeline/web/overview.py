@@ -11,18 +11,20 @@ from pipeline.messages.group import GroupMessage
 from pipeline.web import cameras, groups
 from pipeline.web.alert_summary import AlertSummary, summarise
 from pipeline.web.context import Running
+from pipeline.web.groups import LineToday
 
 router = APIRouter(prefix="/api", tags=["site"])
 
 
 @dataclass(frozen=True, kw_only=True)
 class Overview(Message):
-    """The cameras, groups, open alerts and faults. `now` is in the site's time zone."""
+    """The cameras, groups, lines, open alerts and faults. `now` is in the site's time zone."""
 
     now: str
     has_password: bool
     cameras: list[cameras.CameraSummary]
     groups: list[GroupMessage]
+    lines: list[LineToday]
     alerts: list[AlertSummary]
     faults: list[str]
 
@@ -36,6 +38,7 @@ async def overview(coordinator: Running) -> Overview:
         has_password=bool(site.web and site.web.password),
         cameras=await cameras.cameras(coordinator),
         groups=await groups.groups(coordinator),
+        lines=await groups.lines(coordinator),
         alerts=summarise(coordinator, coordinator.outputs.alert_log.open_stories.values()),
         faults=coordinator.faults,
     )

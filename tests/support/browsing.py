@@ -20,6 +20,10 @@ QUIET = [
 ]
 
 
+def find_chromium():
+    return require(shutil.which("chromium") or shutil.which("chromium-browser"), "chromium")
+
+
 class LiveSite(ExitStack):
     """Redis, an RTSP camera that sends `clip`, and the command with the counter that finds dots.
 
@@ -51,3 +55,19 @@ def point_at(page, places):
     box = canvas.bounding_box()
     for x, y in places:
         canvas.click(position={"x": x * box["width"], "y": y * box["height"]})
+
+
+def smallest_text_px(page):
+    """The size of the smallest text that is shown, as it is on the screen."""
+    return page.evaluate(
+        """() => Math.min(...[...document.querySelectorAll("body *")]
+            .filter((each) => each.checkVisibility() && [...each.childNodes].some(
+                (node) => node.nodeType === Node.TEXT_NODE && node.data.trim()))
+            .map((each) =>
+                parseFloat(getComputedStyle(each).fontSize) * (each.getScreenCTM?.().a ?? 1)))"""
+    )
+
+
+def scrolls_sideways(page):
+    parts = page.locator("html, main")
+    return parts.evaluate_all("(all) => all.some((each) => each.scrollWidth > each.clientWidth)")

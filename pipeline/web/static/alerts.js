@@ -1,79 +1,76 @@
-// The banner of open alerts, and the log.
+// The alert log.
 
-import { cameraUrl, json, repeat, request } from "./api.js";
-import { el, keyedList } from "./dom.js";
+import { json, repeatInView } from "./api.js";
+import { el, keyedList, setText } from "./dom.js";
+import { hasUnsentNote, noteForm } from "./note-form.js";
+import { severityLabel } from "./severity.js";
+import { site } from "./site.js";
+import { dateAndTime, duration, secondsBetween } from "./times.js";
 
-const ORDER = ["critical", "warning", "info"];
-const VIEW_FAULTS = ["dark", "covered", "blurred", "moved"];
-const heading = (alert) => `${alert.severity === "critical" ? "▲▲" : "▲"} ${alert.severity.toUpperCase()}`;
+const [PAGE, MOST] = [50, 2000];
+const STEPS = { raised: "Raised", acknowledged: "Acknowledged", note: "Note", cleared: "Cleared", ended: "Ended, not cleared" };
 
-function acknowledgeForm(alert) {
-  const note = el("input", { placeholder: "Note", "aria-label": "Note", maxlength: 2000 });
-  const error = el("span", { role: "alert" });
-  async function onsubmit(event) {
-    event.preventDefault();
-    await request(`/api/alerts/${alert.id}/acknowledge`, "POST", { note: note.value })
-      .catch((failure) => (error.textContent = failure.message));
-  }
-  const label = alert.fault === "moved" ? "Accept the new view" : "Acknowledge";
-  return el("form", { onsubmit }, note, el("button", {}, label), error);
+function stepRow(step, raised) {
+  const after = duration(secondsBetween(raised.at, step.at));
+  const remark = {
+    acknowledged: `, after ${after}`,
+    cleared: `, having lasted ${after}`,
+    ended: `, when it could no longer be watched, after ${after}`,
+  }[step.event];
+  return [el("dt", {}, STEPS[step.event]),
+    el("dd", {}, dateAndTime(step.at), remark, step.recorded_at && ` (in the recording: ${dateAndTime(step.recorded_at)})`,
+      step.note && el("q", {}, step.note))];
 }
 
-function acceptViewButton(alert) {
-  // Acknowledging a moved camera's alert accepts its view, so that needs no second button.
-  if (!VIEW_FAULTS.includes(alert.fault) || (alert.fault === "moved" && alert.event === "raised")) return null;
-  const error = el("span", { role: "alert" });
-  async function onclick() {
-    if (!confirm(`Does ${alert.camera} show all that it should? Its crowd alerts can then clear.`)) return;
-    await request(`${cameraUrl(alert.camera)}/accept-view`, "POST")
-      .catch((failure) => (error.textContent = failure.message));
-  }
-  return el("span", {}, el("button", { type: "button", onclick }, "Accept the new view"), error);
+function evidence({ clip, snapshot, why_no_clip: why }) {
+  const reason = el("p", { class: "muted" }, why);
+  const onerror = () => (reason.textContent = "The clip could not be played. It may just have expired.");
+  if (clip) return [el("video", { src: clip, poster: snapshot, controls: true, preload: "none", onerror }), reason];
+  return snapshot ? [el("img", { src: snapshot, alt: "The picture when it was raised" }), reason] : [reason];
 }
 
-export function alertBanner(parent) {
-  const show = keyedList(parent, (alert) => {
-    const isNew = alert.event === "raised";
-    return {
-      element: el("div", { class: `alert ${alert.severity}${isNew ? " new" : ""}` },
-        el("b", {}, heading(alert)), el("span", { class: "text" }, alert.text),
-        isNew ? acknowledgeForm(alert) : el("span", {}, "✓ acknowledged", alert.note && `: ${alert.note}`),
-        acceptViewButton(alert)),
-    };
-  });
-  const rank = (alert) => (alert.event === "raised" ? 0 : 10) + ORDER.indexOf(alert.severity);
-  return (alerts) => show([...alerts].sort((a, b) => rank(a) - rank(b)).map((a) => [a.id + a.event, a]));
-}
+function logEntry(first, reload) {
+  const [pictures, steps, outcome] = [el("div", { class: "evidence" }), el("dl"), el("p", { class: "outcome" })];
+  const form = noteForm(first, reload);
+  const element = el("article", { class: `entry ${first.severity}` },
+    el("div", {}, el("h2", {}, el("b", {}, severityLabel(first.severity)), " ", first.text), steps, outcome, form.element),
+    pictures);
+  let shownEvidence, shownSteps;
 
-function logEntry(first) {
-  const [evidence, outcome] = [el("div", { class: "evidence" }), el("p", { class: "muted" })];
-  const element = el("article", { class: `entry ${first.severity}` }, evidence,
-    el("div", {},
-      el("h2", {}, el("b", {}, heading(first)), " ", first.text),
-      el("p", {}, `Raised ${new Date(first.raised_at).toLocaleString()}`), outcome));
-  let shown;
   function update(alert) {
-    const closed = `${alert.event === "cleared" ? "Cleared" : "Ended, not cleared,"} at `;
-    outcome.textContent = (alert.open ? "Still open." : `${closed}${new Date(alert.at).toLocaleTimeString()}.`)
-      + (alert.note == null ? "" : ` Acknowledged${alert.note ? `: ${alert.note}` : "."}`);
-    if (shown === `${alert.snapshot} ${alert.clip}`) return;
-    shown = `${alert.snapshot} ${alert.clip}`;
-    evidence.replaceChildren(
-      alert.clip ? el("video", { src: alert.clip, poster: alert.snapshot, controls: true, preload: "none" })
-        : alert.snapshot ? el("img", { src: alert.snapshot, alt: "The picture when it was raised" })
-          : el("span", { class: "muted" }, "No picture"));
+    form.update(alert);
+    const isUnheeded = !alert.steps.some((step) => step.event === "acknowledged");
+    const openFor = alert.open && site.now && `Still open, after ${duration(secondsBetween(alert.raised_at, site.now))}.`;
+    setText(outcome, openFor || (isUnheeded ? "Nobody acknowledged it." : ""));
+    if (shownSteps !== alert.steps.length) steps.replaceChildren(...alert.steps.flatMap((step) => stepRow(step, alert.steps[0])));
+    shownSteps = alert.steps.length;
+    const newEvidence = `${alert.snapshot} ${alert.clip} ${alert.why_no_clip}`;
+    if (shownEvidence !== newEvidence) pictures.replaceChildren(...evidence(alert));
+    shownEvidence = newEvidence;
   }
   return { element, update };
 }
 
 export function alertsPage() {
-  const [list, empty] = [el("div", { class: "log" }), el("p", { class: "muted" })];
-  const element = el("div", { class: "page" }, el("h1", {}, "Alert log"), empty, list);
-  const show = keyedList(list, logEntry);
-  repeat(element, 1500, async () => {
-    const alerts = await json("/api/alerts");
-    empty.textContent = alerts.length ? "" : "No alert has been raised.";
-    show(alerts.map((alert) => [alert.id, alert]));
-  });
-  return { element };
+  const [list, message] = [el("div", { class: "log" }), el("p", { class: "muted", role: "status" })];
+  const older = el("button", { hidden: true, onclick: showOlder }, "Show older alerts");
+  const element = el("div", { class: "page" }, el("h1", {}, "Alert log"), message, list, older);
+  const show = keyedList(list, (alert) => logEntry(alert, reload));
+  let [limit, shown] = [PAGE, []];
+
+  const reload = repeatInView(element, 2000, async () => {
+    const alerts = await json(`/api/alerts?limit=${limit}`);
+    // A new alert must not push out the one that someone is writing a note on.
+    const isBeingNoted = (old, n) => hasUnsentNote(list.children[n]) && !alerts.some((alert) => alert.id === old.id);
+    shown = [...alerts, ...shown.filter(isBeingNoted)];
+    setText(message, alerts.length ? "" : "No alert has been raised.");
+    older.hidden = alerts.length < limit || limit >= MOST;
+    show(shown.map((alert) => [alert.id, alert]));
+  }, (error) => setText(message, `This list is not up to date. ${error.message}`));
+
+  function showOlder() {
+    limit = Math.min(MOST, limit + PAGE);
+    reload();
+  }
+  return { element, hasUnsavedWork: () => hasUnsentNote(list) };
 }

@@ -52,3 +52,23 @@ export const fixed = (value, digits = 1) => (value == null ? "–" : value.toFix
 export const table = (headings, body) =>
   el("div", { class: "scroll" },
     el("table", {}, el("thead", {}, el("tr", {}, headings.map((text) => el("th", {}, text)))), body));
+
+/** Leaves an element alone if it says this already, which saves the browser from drawing it again. */
+export function setText(element, text) {
+  if (element.textContent !== String(text)) element.textContent = text;
+}
+
+export function setClass(element, names) {
+  if (element.className !== names) element.className = names;
+}
+
+export const options = (pairs) => pairs.map(([value, text]) => el("option", { value }, text));
+
+/** Gives a select these pairs of value and text, and keeps its choice if that is among them. */
+export function setOptions(select, pairs) {
+  if (JSON.stringify([...select.options].map((each) => [each.value, each.textContent])) === JSON.stringify(pairs)) return;
+  const chosen = select.value;
+  select.replaceChildren(...options(pairs));
+  if (pairs.some(([value]) => value === chosen)) select.value = chosen;
+  else select.dispatchEvent(new Event("change"));
+}

@@ -1,60 +1,58 @@
-// Follows the site's state, sounds the alarm, and shows the page that the address names.
+// Starts the dashboard, and keeps what is on every page up to date.
 
-import { alertBanner } from "./alerts.js";
-import { json, repeat } from "./api.js";
-import { el } from "./dom.js";
+import { startAlarm } from "./alarm.js";
+import { request } from "./api.js";
+import { alertBanner } from "./banner.js";
+import { el, setText } from "./dom.js";
 import { startRouter } from "./router.js";
+import { announce, onSiteChange, site } from "./site.js";
+import { dateAndTime, timeOfDay } from "./times.js";
 
-const LOST_AFTER_MS = 3000;
+const LOSSES = { 401: "SIGNED OUT", 503: "COUNTING HAS STALLED" };
 const byId = (id) => document.getElementById(id);
-const showBanner = alertBanner(byId("banner"));
-const audio = new AudioContext();
-const site = { cameras: [], groups: [], alerts: [], faults: [], lost: false, heat: false };
-let [page, heardAt, heardClock, isSignedOut] = [null, performance.now(), null, false];
+const showBanner = alertBanner(byId("banner"), byId("more"));
+const [lostText, signInLink] = [el("span"), el("a", {}, "Sign in again")];
+let page;
+
+function showLoss() {
+  const status = site.failure?.status;
+  byId("lost").hidden = !site.lost;
+  document.body.classList.toggle("lost", site.lost);
+  if (!site.lost) return;
+  const since = site.now ? ` Nothing here is newer than ${dateAndTime(site.now)}.` : "";
+  setText(lostText, `✕ ${LOSSES[status] ?? "NO CONNECTION"}.${since} `);
+  signInLink.hidden = status !== 401;
+  signInLink.href = `/signin${location.hash}`;
+}
 
 function render() {
-  const lost = performance.now() - heardAt > LOST_AFTER_MS;
-  if (lost !== site.lost || (isSignedOut && !byId("lost").querySelector("a"))) {
-    const since = heardClock ? ` Nothing here is newer than ${heardClock}.` : "";
-    byId("lost").replaceChildren(`✕ NO CONNECTION.${since} `, isSignedOut ? el("a", { href: "/signin" }, "Sign in again") : "");
-    byId("lost").hidden = !lost;
+  const title = `${site.lost ? "✕ " : site.alerts.length ? `▲ ${site.alerts.length} ` : ""}crowdwatch`;
+  if (document.title !== title) document.title = title;
+  showLoss();
+  setText(byId("open"), site.alerts.length || "");
+  setText(byId("clock"), site.now ? timeOfDay(site.now) : "");
+  setText(byId("faults"), site.faults.map((fault) => `◆ ${fault}`).join("\n"));
+  byId("heat").hidden = !site.cameras.some((camera) => camera.calibrated);
+  byId("signout").hidden = !site.has_password;
+  showBanner(site);
+  if (site.now) page.update?.(site);
+}
+
+async function signOut({ target }) {
+  try {
+    await request("/signout", "POST");
+    location.assign(`/signin${location.hash}`);
+  } catch {
+    target.textContent = "Not signed out: try again";
   }
-  site.lost = lost;
-  document.title = `${lost ? "✕ " : site.alerts.length ? `▲ ${site.alerts.length} ` : ""}crowdwatch`;
-  byId("open").textContent = site.alerts.length || "";
-  byId("clock").textContent = heardClock ?? "";
-  byId("sound").hidden = audio.state === "running";
-  byId("faults").textContent = site.faults.map((fault) => `◆ ${fault}`).join("\n");
-  showBanner(site.alerts);
-  if (heardClock) page.update?.(site);
 }
 
-function sound() {
-  const unheeded = site.alerts.filter((alert) => alert.event === "raised" && alert.severity !== "info");
-  if (audio.state !== "running" || !(site.lost || unheeded.length)) return;
-  const tones = unheeded.some((alert) => alert.severity === "critical") ? [988, 740, 988, 740] : [660, 660];
-  tones.forEach((frequency, n) => {
-    const oscillator = new OscillatorNode(audio, { frequency, type: "triangle" });
-    oscillator.connect(new GainNode(audio, { gain: 0.3 })).connect(audio.destination);
-    oscillator.start(audio.currentTime + 0.2 * n);
-    oscillator.stop(audio.currentTime + 0.2 * n + 0.15);
-  });
-}
-
-repeat(document.body, 400, async () => {
-  const paths = ["cameras", "groups", "alerts?only_open=true", "faults"];
-  [site.cameras, site.groups, site.alerts, site.faults] =
-    await Promise.all(paths.map((path) => json(`/api/${path}`, "GET", undefined, LOST_AFTER_MS)));
-  [heardAt, heardClock, isSignedOut] = [performance.now(), new Date().toLocaleTimeString(), false];
-  render();
-}, (error) => (isSignedOut = error.status === 401));
-
+byId("lost").append(lostText, signInLink);
+byId("signout").addEventListener("click", signOut);
 byId("heat").addEventListener("click", ({ target }) => target.setAttribute("aria-pressed", (site.heat = !site.heat)));
-// Browsers keep a page silent until someone has touched it.
-for (const type of ["click", "keydown"]) addEventListener(type, () => audio.resume());
-setInterval(render, 1000);
-setInterval(sound, 2500);
+startAlarm(byId("sound"));
+onSiteChange(render);
 startRouter((shown) => {
   page = shown;
-  render();
+  announce();
 });

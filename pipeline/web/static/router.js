@@ -8,12 +8,15 @@ import { addCameraPage } from "./add-camera.js";
 import { alertsPage } from "./alerts.js";
 import { cameraDetail } from "./camera.js";
 import { checkPage } from "./check.js";
+import { groupPage } from "./group.js";
+import { reportPage } from "./report.js";
 import { rulesPage } from "./rules.js";
 import { setupPage } from "./setup.js";
 import { wallPage } from "./wall.js";
 
 const PAGES = {
-  alerts: alertsPage, camera: cameraDetail, setup: setupPage, rules: rulesPage, check: checkPage, add: addCameraPage,
+  alerts: alertsPage, camera: cameraDetail, group: groupPage, report: reportPage,
+  setup: setupPage, rules: rulesPage, check: checkPage, add: addCameraPage,
 };
 
 /** Calls `onPage` with each page that is shown. */
@@ -30,6 +33,7 @@ export function startRouter(onPage) {
     const [, kind, name = ""] = shownHash.split("/");
     page = (Object.hasOwn(PAGES, kind) ? PAGES[kind] : wallPage)(decodeURIComponent(name));
     document.querySelector("main").replaceChildren(page.element);
+    document.querySelector("main").scrollTo(0, 0);
     for (const link of document.querySelectorAll("header nav a")) {
       link.setAttribute("aria-current", link.hash === (shownHash || "#/") ? "page" : "false");
     }

@@ -1,12 +1,10 @@
-import shutil
 from contextlib import ExitStack
 from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support import require
-from tests.support.browsing import QUIET, SCREENS, LiveSite
+from tests.support.browsing import QUIET, SCREENS, LiveSite, find_chromium
 
 expect.set_options(timeout=30_000)
 
@@ -14,9 +12,8 @@ expect.set_options(timeout=30_000)
 @pytest.fixture(scope="module")
 def browser():
     """Lasts for one file, because Playwright holds this thread's event loop while it runs."""
-    chromium = require(shutil.which("chromium") or shutil.which("chromium-browser"), "chromium")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+        yield playwright.chromium.launch(executable_path=find_chromium(), args=QUIET)
 
 
 @pytest.fixture(params=SCREENS)

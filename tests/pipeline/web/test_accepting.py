@@ -78,8 +78,11 @@ def test_a_moved_camera_shows_nothing_hidden_until_its_alert_is_acknowledged(bli
 def test_the_dashboard_has_a_button_that_accepts_the_view(blinded, redis, visit):
     run = blinded(blindings.defocus(6))
     page = visit(run.dashboard)
-    page.on("dialog", lambda dialog: dialog.accept())
+    page.locator(".alert", has_text="blurred").get_by_label("Note").fill("cleaned")
     page.get_by_role("button", name="Accept the new view").click()
+    expect(page.locator("dialog .cover")).to_be_hidden()
+    page.get_by_role("button", name="Yes, accept it").click()
     wait_until(lambda: "cleared" in redis.events("health"))
     assert [fault for _, fault in story(redis) if fault != "count"] == ["blurred"] * 3
+    assert redis.alerts("health")[1]["note"] == "cleaned"
     expect(page.get_by_role("button", name="Accept the new view")).to_have_count(0)

@@ -1,0 +1,3 @@
+// The worker behind `sleep` in clock.js.
+
+onmessage = ({ data: [id, ms] }) => setTimeout(() => postMessage(id), ms);
