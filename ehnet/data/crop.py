@@ -65,8 +65,8 @@ class Crop:
 
 
 def assemble(size: int, pieces: list[tuple[int, int, Crop]]) -> Crop:
-    """A black square with each piece pasted in at its left and top."""
-    picture, heads, unsure = np.zeros((size, size, 3), np.uint8), [], []
+    """A grey square with each piece pasted in at its left and top."""
+    picture, heads, unsure = np.full((size, size, 3), 128, np.uint8), [], []
     for left, top, piece in pieces:
         width, height = piece.extent
         picture[top : top + height, left : left + width] = piece.picture

@@ -11,6 +11,8 @@ from ehnet.data.pool import Pool
 from ehnet.data.textures import draw_texture
 
 SMALLEST_PIECE_PX = 40
+PATCHWORK_CHANCE = 0.15
+"""So many crops are patches of one dataset, like the changed parts of a video frame."""
 
 
 class Crops:
@@ -42,16 +44,17 @@ class Crops:
         # A crop that starts empty stays empty, so that training can replay it if it sees people.
         fillers = self.empty_pools if pool.is_empty else self.mosaic_pools
         rooms = [(0, 0, size, size)]
+        is_patchwork = self.cctv and rng.random() < PATCHWORK_CHANCE
         while rooms:
             left, top, width, height = rooms.pop()
-            piece = pool.draw(np.array([width, height]), rng, cctv=self.cctv)
+            piece = pool.draw(np.array([width, height]), rng, cctv=self.cctv, patch=is_patchwork)
             pieces.append((left, top, piece))
-            if self.mosaic_pools:
+            if self.mosaic_pools or is_patchwork:
                 across, down = piece.extent
                 beside = (left + across, top, width - across, down)
                 below = (left, top + down, width, height - down)
                 rooms += [room for room in (beside, below) if min(room[2:]) >= SMALLEST_PIECE_PX]
-                pool = _by_share(fillers, rng)
+                pool = pool if is_patchwork else _by_share(fillers, rng)
         return assemble(size, pieces)
 
     def _with_patch(self, crop: Crop, rng: Generator) -> Crop:

@@ -14,7 +14,9 @@ CLOSE_UP_ZOOM = 2.4
 DENSE_SPACING_PX, DENSE_ZOOM = 8, (1.5, 2.2)
 """The counter enlarges crowds whose heads are this close together, so training does too."""
 MOSAIC_HEAD_PX = (7, 60)
-BACKGROUND_CHANCE = 0.14
+BACKGROUND_CHANCE, PATCH_CHANCE = 0.12, 0.3
+PATCH_PX = ((48, 64), (160, 224))
+"""Small pieces also come from anywhere, or a small piece would itself be a sign of a person."""
 SMALLEST_HEAD_PX = 4
 ROLL_DEG = 9
 
@@ -40,14 +42,16 @@ class Pool:
         self.chances = content / content.sum()
         self.is_empty = not any(len(example.heads) for example in examples)
 
-    def draw(self, room: np.ndarray, rng: Generator, *, cctv: bool) -> Crop:
+    def draw(self, room: np.ndarray, rng: Generator, *, cctv: bool, patch: bool = False) -> Crop:
         """A crop of at most `room` (width, height). It is smaller if the picture runs out."""
         whole = self.pictures[rng.choice(len(self.pictures), p=self.chances)]
         # Resampling softens a picture. Some crops must stay as sharp as those that are counted.
         is_native = rng.random() < 0.3
         scale = np.exp(rng.uniform(*np.log(self.sampling.scale)))
         scale = np.clip(1, *self.sampling.scale) if is_native else scale
-        if not (self.sampling.mosaic and np.isfinite(whole.heads[:, 3]).any()):
+        if patch or (cctv and self.sampling.mosaic and rng.random() < PATCH_CHANCE):
+            room, centre = np.minimum(room, rng.integers(*PATCH_PX)), rng.uniform(0, whole.extent)
+        elif not (self.sampling.mosaic and np.isfinite(whole.heads[:, 3]).any()):
             scale, centre = self._in_a_crowd(whole, scale, room, rng, zoom=cctv)
         elif rng.random() < BACKGROUND_CHANCE:
             # Without enlarged backgrounds, anything soft and speckled would pass for a far crowd.
