@@ -56,10 +56,20 @@ def scan_scales(picture: Picture, engine: Engine) -> Floats:
             wanted = blocks.sum_around(rows, is_large, round(0.5 / scale)) > 0.5
             levels.append(Level(scale, scan_parts(picture, on_part, scale, wanted), wanted))
     rows = merge(levels, blocks)
-    rows[:, CONFIDENCE] -= np.interp(
-        np.log(rows[:, SPACING]), np.log(CROWDED_PX), (CROWD_MARGIN, 0)
-    )
+    rows[:, CONFIDENCE] -= crowd_margin(rows[:, SPACING])
     return rows
+
+
+def crowd_margin(spacing_px: np.ndarray) -> np.ndarray:
+    return np.interp(np.log(spacing_px), np.log(CROWDED_PX), (CROWD_MARGIN, 0))
+
+
+def one_for_each_head(rows: Floats) -> Floats:
+    """Of the candidates that one scale gives for a large head, keeps the surest."""
+    large, keep = np.flatnonzero(rows[:, SIZE] > MERGED_FROM_PX), np.ones(len(rows), bool)
+    if len(large) > 1:
+        keep[large] = _leaders(rows[large], rows[large, CONFIDENCE]) == np.arange(len(large))
+    return rows[keep]
 
 
 def _enlarged_where_tiny(

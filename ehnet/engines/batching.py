@@ -30,17 +30,23 @@ class Batcher:
         self._waiting: list[_Job] = []
         self._changed = threading.Condition()
 
-    def __call__(self, picture: Picture) -> Floats:
-        job = _Job(picture, Future())
+    def __call__(self, pictures: list[Picture]) -> list[Floats]:
+        jobs = [_Job(picture, Future()) for picture in pictures]
         with self._changed:
-            self._waiting.append(job)
+            self._waiting += jobs
+        # All must be over before an error is raised, or some would stay in the queue.
+        for job in jobs:
+            self._see_through(job)
+        return [job.result.result() for job in jobs]
+
+    def _see_through(self, job: _Job) -> None:
         while True:
             with self._changed:
                 self._changed.wait_for(
                     lambda: job.result.done() or (self._free and not job.result.running())
                 )
                 if job.result.done():
-                    return job.result.result()
+                    return
                 lane, batch = self._free.pop(0), self._take_batch()
             try:
                 for each, found in zip(batch, lane([j.picture for j in batch]), strict=True):

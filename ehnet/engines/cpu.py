@@ -3,11 +3,13 @@
 import functools
 import queue
 import threading
+from collections import defaultdict
 from fractions import Fraction
 from typing import Any
 
 from ehnet.anchors import Floats, find_candidates
 from ehnet.engines.devices import usable_cores
+from ehnet.engines.interface import SHEET_SIZES, Engine
 from ehnet.engines.narrowing import narrow_weights
 from ehnet.engines.vino import ov
 from ehnet.errors import InferenceError
@@ -19,7 +21,7 @@ MAX_COMPILED_SIZES = 16
 VIDEO_ASPECTS = {Fraction(16, 9), Fraction(4, 3), Fraction(5, 4), Fraction(11, 9)}
 
 
-class CpuEngine:
+class CpuEngine(Engine):
     """Runs the int8 model, or the fp32 one if the weights have none, on OpenVINO."""
 
     def __init__(self, weights: Weights, *, parallel: bool = False, cores: int = 0) -> None:
@@ -38,16 +40,17 @@ class CpuEngine:
             self._model = convert(weights)
             self.threshold, precision = weights.threshold, "fp32"
         self.concurrency = min(self._cores, MAX_STREAMS) if parallel else 1
+        self.batch = 1
         self.has_sizes = weights.architecture.sized
         self.description = f"CPU, OpenVINO {precision}"
-        self._compiling = threading.Lock()
+        self._compiling: defaultdict[object, threading.Lock] = defaultdict(threading.Lock)
         self._requests = functools.lru_cache(MAX_COMPILED_SIZES)(self._compile)
 
     def __call__(self, picture: Picture, *, is_part: bool = False) -> Floats:
         height, width = picture.shape[:2]
         size = (height, width) if not is_part and _is_video_size(height, width) else None
         try:
-            with self._compiling:
+            with self._compiling[size]:
                 idle = self._requests(size)
             request = idle.get()
             try:
@@ -85,6 +88,8 @@ def _is_video_size(height: int, width: int) -> bool:
     The two kinds of model round differently. Going by the size alone, and not by what came before,
     means that a picture always gets the same count.
     """
+    if (width, height) in SHEET_SIZES:
+        return True
     aspect = Fraction(max(height, width), min(height, width))
     if aspect in VIDEO_ASPECTS:
         # This includes the quarter-size look at a frame, such as 320 x 180.

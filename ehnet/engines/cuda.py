@@ -9,6 +9,7 @@ from torch import Tensor
 
 from ehnet.anchors import ANCHORS_PER_CELL, MIN_LOGIT, SPACING_CHANNEL, Floats, describe_anchors
 from ehnet.engines.batching import Batcher
+from ehnet.engines.interface import Engine
 from ehnet.engines.streams import Gpu, Stream
 from ehnet.errors import InferenceError
 from ehnet.images import Picture
@@ -17,13 +18,13 @@ from ehnet.weights import Weights
 
 log = logging.getLogger(__name__)
 
-LANES = 3
+LANES, BATCH = 3, 8
 BATCH_BYTES = 8 * 1920 * 1088 * 3
 PIXELS_PER_CANDIDATE = 96
 """A batch downloads room for this many candidates. The densest crowds need a second download."""
 
 
-class CudaEngine:
+class CudaEngine(Engine):
     """Batches the pictures of many callers across one or more GPUs."""
 
     def __init__(self, weights: Weights, gpus: list[Gpu]) -> None:
@@ -36,13 +37,16 @@ class CudaEngine:
             # The weights were copied on the default stream, which ours do not wait for.
             gpu.synchronize()
         self._batcher = Batcher(lanes, BATCH_BYTES)
-        self.concurrency = 8 * len(lanes)
+        self.concurrency, self.batch = BATCH * len(lanes), BATCH
         self.threshold = weights.threshold
         self.has_sizes = weights.architecture.sized
         self.description = f"{', '.join(gpu.name for gpu in gpus)}, PyTorch fp16"
 
     def __call__(self, picture: Picture, *, is_part: bool = False) -> Floats:
-        return self._batcher(picture)
+        return self._batcher([picture])[0]
+
+    def map(self, pictures: list[Picture]) -> list[Floats]:
+        return self._batcher(pictures)
 
 
 class _Lane:

@@ -3,15 +3,16 @@
 import torch
 
 from ehnet.anchors import Floats, find_candidates
+from ehnet.engines.interface import Engine
 from ehnet.images import Picture
 from ehnet.model.network import EHNet
 from ehnet.weights import Weights
 
 
-class ReferenceEngine:
+class ReferenceEngine(Engine):
     """Runs the network plainly, on any device."""
 
-    concurrency = 1
+    concurrency = batch = 1
 
     def __init__(self, weights: Weights, device: str = "cpu") -> None:
         self._network = EHNet.from_weights(weights).fused().to(device)
