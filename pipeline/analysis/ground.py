@@ -15,6 +15,7 @@ CLICK_ERROR = 0.001
 MAX_POSE_MISFIT = 0.01
 HEIGHT_ERROR = 0.01
 MAX_DENSITY_DOUBT = 1.12
+HEAD_M = 0.24
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,16 @@ class GroundPlane:
     def standing(self, heads: np.ndarray) -> np.ndarray:
         """Takes heads (N, 2) in pixels, and returns where those people stand."""
         return apply(self.head_to_floor, heads)
+
+    def head_share(self, heads: np.ndarray) -> np.ndarray:
+        """Returns the heights of heads there, as a share of the picture's longer side.
+
+        Beyond the horizon they are NaN.
+        """
+        pose = self.pose
+        away_m = np.hypot(*(self.standing(heads) - pose.above).T)
+        distance_m = np.hypot(away_m, pose.height_m - self.head_height_m)
+        return HEAD_M / distance_m * 0.5 / np.tan(np.radians(pose.view_deg) / 2)
 
 
 def _possible_poses(floor: FloorMap, size: tuple[float, float]) -> list[Pose]:

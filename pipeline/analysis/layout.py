@@ -1,5 +1,6 @@
 """A camera's zones and ignored areas, laid out for the size of its picture."""
 
+import contextlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -101,10 +102,23 @@ class Layout:
         return Region(seen, zone.area_m2 or seen.area, unseen, LocalDensity(seen))
 
 
-def lay_out(site: Site, name: str, size: tuple[int, int]) -> Layout:
+def head_sizes(
+    camera: Camera, size: tuple[int, int], orientation: Orientation, points: np.ndarray
+) -> np.ndarray | None:
+    """Returns the heights that `ground` gives to heads at these points, in upright pixels."""
+    with contextlib.suppress(Problem):  # The camera's analyzer reports it.
+        if camera.ground:
+            share = GroundPlane(camera.ground, size, orientation.stretch).head_share(points)
+            return share * max(orientation.upright_size(size))
+    return None
+
+
+def lay_out(
+    site: Site, name: str, size: tuple[int, int], orientation: Orientation | None = None
+) -> Layout:
     """Returns a camera's layout, or raises an `InputError` that names the line at fault."""
     try:
-        return Layout(site.cameras[name], size)
+        return Layout(site.cameras[name], size, orientation)
     except Problem as problem:
         raise InputError(
             site.origin.explain(("cameras", name, *problem.path), str(problem))

@@ -67,25 +67,31 @@ def _probe_cameras(site: "Site") -> int:
     from ehnet.engines import choose_device
     from pipeline.analysis.layout import lay_out
     from pipeline.capture.probe import offered_streams, probe
+    from pipeline.runtime.survey import survey
 
     with site.origin.blaming("device"):
         print(f"device: {choose_device(site.device)}")
     status = 0
     with ThreadPoolExecutor(8) as pool:
-        sizes = pool.map(probe, site.cameras, site.cameras.values())
-        for (name, camera), size in zip(site.cameras.items(), sizes, strict=True):
-            for stream in offered_streams(camera):
-                print(f"{name} offers {stream}")
-            if isinstance(size, str):
-                cause = f"{camera.source.shown}: {size}"
-                log.error("%s", site.origin.explain(("cameras", name, "source"), cause))
-                status = max(status, 1)
-                continue
-            print(f"{name}: {size[0]}x{size[1]}")
-            try:
-                for line in lay_out(site, name, size).describe():
-                    print(f"  {line}")
-            except InputError as error:
-                log.error("%s", error)
-                status = 2
+        sizes = dict(
+            zip(site.cameras, pool.map(probe, site.cameras, site.cameras.values()), strict=True)
+        )
+    reached = [name for name, size in sizes.items() if not isinstance(size, str)]
+    fits = survey(site, reached) if reached else {}
+    for (name, camera), size in zip(site.cameras.items(), sizes.values(), strict=True):
+        for stream in offered_streams(camera):
+            print(f"{name} offers {stream}")
+        if isinstance(size, str):
+            cause = f"{camera.source.shown}: {size}"
+            log.error("%s", site.origin.explain(("cameras", name, "source"), cause))
+            status = max(status, 1)
+            continue
+        orientation, sentences = fits[name]
+        print(f"{name}: {size[0]}x{size[1]}", *sentences, sep="\n  ")
+        try:
+            for line in lay_out(site, name, size, orientation).describe():
+                print(f"  {line}")
+        except InputError as error:
+            log.error("%s", error)
+            status = 2
     return status

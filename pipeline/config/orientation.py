@@ -49,6 +49,13 @@ class Orientation(NamedTuple):
         stretch = 1.0 if aspect == "auto" else aspect * size[1] / size[0]
         return cls(0 if rotate == "auto" else rotate, 1.0 if abs(stretch - 1) < 0.02 else stretch)
 
+    def describe(self) -> str:
+        steps = [f"stretched to {self.stretch:.0%} of its width"] * (self.stretch != 1)
+        steps += [f"turned {self.turn}° clockwise"] * (self.turn != 0)
+        if not steps:
+            return "The picture is upright and has its true shape."
+        return f"For counting, the picture is {' and '.join(steps)}."
+
     def matrix(self, size: tuple[int, int]) -> np.ndarray:
         """Returns the 3 x 3 map from pixels as sent to upright ones. No side gets shorter."""
         width, height = self._stretched(size)

@@ -1,18 +1,20 @@
 """The model that a worker counts with."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
-from ehnet.counter import Counter, Heads
-from ehnet.engines import open_engine, usable_cores
-from ehnet.images import Picture
+from ehnet.counter import Counter
+from ehnet.engines import Engine, open_engine, usable_cores
 from ehnet.weights import Weights, load_weights
+from pipeline.config.camera import Camera
 from pipeline.config.site import Site
+from pipeline.inference.fitted_view import FittedView, HeadSizes
+from pipeline.inference.scheduler import Capacity
+from pipeline.inference.view_counter import Fit, Job, ViewCounter, run_jobs
+from pipeline.inference.whole_view import HeadFinder, WholeView
 
-HeadFinder = Callable[[Picture], Heads]
-"""An `ehnet` counter, or any other function that finds the heads in an RGB picture."""
-POSSIBLE_HEAD = 0.1
-"""The confidence above which something is worth blurring."""
+__all__ = ["HeadFinder", "Model", "ModelSpec"]
 
 
 @dataclass(frozen=True)
@@ -20,18 +22,31 @@ class Model:
     """A model that is ready to count."""
 
     find_heads: HeadFinder
-    concurrency: int
-    """How many threads must call `find_heads` at once to keep the hardware busy."""
-    description: str
+    """Counts a still."""
 
-    def find_possible_heads(self, picture: Picture) -> tuple[Heads, Heads]:
-        """Returns the heads to count, and those together with anything that might be one."""
-        if not isinstance(counter := self.find_heads, Counter):
-            heads = counter(picture)
-            return heads, heads
-        threshold = counter.engine.threshold
-        possible = counter(picture, threshold=min(POSSIBLE_HEAD, threshold))
-        return possible.where(possible.scores > threshold), possible
+    @property
+    def description(self) -> str:
+        if isinstance(self.find_heads, Counter):
+            return self.find_heads.engine.description
+        return "the caller's counter"
+
+    @property
+    def capacity(self) -> Capacity[Job[Any], Any]:
+        if engine := self._fitting_engine:
+            run = partial(run_jobs, network=engine.map)
+            return Capacity(run, engine.concurrency // engine.batch, engine.batch)
+        threads = self.find_heads.concurrency if isinstance(self.find_heads, Counter) else 1
+        return Capacity(partial(run_jobs, network=lambda pictures: []), threads)
+
+    def view_counter(self, camera: Camera, known: Fit | None, sizes: HeadSizes) -> ViewCounter:
+        if engine := self._fitting_engine:
+            return FittedView(camera, engine.threshold, known, sizes)
+        return WholeView(camera, self.find_heads)
+
+    @property
+    def _fitting_engine(self) -> Engine | None:
+        counter = self.find_heads
+        return counter.engine if isinstance(counter, Counter) and counter.engine.has_sizes else None
 
 
 @dataclass(frozen=True)
@@ -53,6 +68,4 @@ class ModelSpec:
         finder = self.source
         if isinstance(finder, Weights):
             finder = Counter(open_engine(finder, self.device, parallel=True, cores=self.cores))
-        if isinstance(finder, Counter):
-            return Model(finder, finder.concurrency, finder.engine.description)
-        return Model(finder, 1, "the caller's counter")
+        return Model(finder)

@@ -1,12 +1,10 @@
 """The loop that takes cameras from frames to reports."""
 
+import selectors
 import time
 from collections.abc import Iterator
-from multiprocessing.connection import wait
 
-from ehnet.counter import Heads
 from pipeline.alerts.manager import AlertManager
-from pipeline.analysis.health.view import View, take_view
 from pipeline.capture.frame import Frame
 from pipeline.capture.process import CaptureEvent
 from pipeline.capture.protocol import SourceDown
@@ -15,14 +13,12 @@ from pipeline.concurrency.output_thread import raise_any_crash
 from pipeline.config.camera import Camera
 from pipeline.inference.model import ModelSpec
 from pipeline.inference.scheduler import Scheduler
-from pipeline.runtime.camera_pipeline import CameraPipeline
+from pipeline.inference.view_counter import Job
+from pipeline.runtime.camera_pipeline import CameraPipeline, Inference
 from pipeline.runtime.protocol import CameraAssignment, Report, WorkerSettings
 from pipeline.video.outputs import VideoOutputs
 
 TICK_S = 0.1
-
-Inference = tuple[Heads, Heads, View]
-"""What the inference threads make of a frame: its heads, its possible heads and its view."""
 
 
 class Worker:
@@ -38,13 +34,18 @@ class Worker:
         self._alert_manager, self._calls = alert_manager, calls
         self.pipelines: dict[str, CameraPipeline] = {}
         self.video = VideoOutputs(settings.recordings, calls.wake, live_view=settings.has_dashboard)
-        self._scheduler = Scheduler(self._infer, 1, calls.wake)
+        self._scheduler = Scheduler[Job[Inference], Inference](self._start, calls.wake)
+        self._selector = selectors.DefaultSelector()
+        self._selector.register(calls.wakeup, selectors.EVENT_READ)
+        self._connections: dict[str, selectors.SelectorKey] = {}
         self._ticked_at = time.monotonic()
 
     def load_model(self, spec: ModelSpec) -> str:
         """Returns a description of what it will count on."""
         self.model, self._cores = spec.open(), spec.cores
-        self._scheduler.concurrency = self.model.concurrency
+        self._scheduler.capacity = self.model.capacity
+        for camera in self.pipelines.values():
+            camera.use_model(self.model)
         return self.model.description
 
     def configure(self, settings: WorkerSettings) -> None:
@@ -53,20 +54,23 @@ class Worker:
     def start_cameras(self, assignments: dict[str, CameraAssignment]) -> None:
         cores = self._cores // (len(self.pipelines) + len(assignments))
         for name, assignment in assignments.items():
-            started = CameraPipeline(name, assignment, self._alert_manager, cores)
+            started = CameraPipeline(name, assignment, self._alert_manager, self.model, cores)
             self.pipelines = self.pipelines | {name: started}
+            self._listen(name)
             self.video.start(name, assignment.camera, is_resumed=assignment.after is not None)
 
     def update_camera(self, name: str, camera: Camera) -> None:
         self.video.update(name, self.pipelines[name].camera, camera)
         self.pipelines[name].update(camera)
+        self._listen(name)
 
     def accept_view(self, name: str) -> None:
-        self.pipelines[name].analyzer.health.accept_view()
+        self.pipelines[name].accept_view()
 
     def stop_camera(self, name: str) -> None:
         self.pipelines[name].capture.close()
         self.pipelines = {other: kept for other, kept in self.pipelines.items() if other != name}
+        self._listen(name)
         self._scheduler.forget(name)
         self.video.forget(name)
 
@@ -75,10 +79,9 @@ class Worker:
 
         While `is_backed_up`, the caller cannot take more, so counted frames are left waiting.
         """
-        readers = {p.capture.connection: p for p in self.pipelines.values() if p.capture.connection}
-        for ready in wait([self._calls.wakeup, *readers], TICK_S):
-            if ready in readers:
-                self._receive(readers[ready])
+        for ready, _ in self._selector.select(TICK_S):
+            if ready.data:
+                self._receive(self.pipelines[ready.data])
         self._calls.run_pending()
         self._scheduler.dispatch()
         if not is_backed_up:
@@ -95,27 +98,37 @@ class Worker:
             camera.capture.close()
         self.video.close()
         self._scheduler.close()
+        self._selector.close()
         return list(self._progress_reports(is_last=True))
 
     def _receive(self, camera: CameraPipeline) -> None:
         for event in camera.capture.receive():
             self._scheduler.add(camera.name, event, live=camera.camera.source.live)
+        self._listen(camera.name)
 
-    def _infer(self, frame: Frame) -> Inference:
-        """Runs on the scheduler's threads."""
-        heads, possible_heads = self.model.find_possible_heads(frame.pixels.to_rgb())
-        return heads, possible_heads, take_view(frame.pixels)
+    def _start(self, frame: Frame) -> Job[Inference] | None:
+        return self.pipelines[frame.camera].start(frame)
+
+    def _listen(self, name: str) -> None:
+        """Call it whenever a camera may have got another connection, or lost it."""
+        camera = self.pipelines.get(name)
+        old, new = self._connections.get(name), camera.capture.connection if camera else None
+        if old and old.fileobj is not new:
+            self._selector.unregister(self._connections.pop(name).fd)
+        if new and name not in self._connections:
+            self._connections[name] = self._selector.register(new, selectors.EVENT_READ, name)
 
     def _analyse(
         self, camera: CameraPipeline, event: CaptureEvent, inference: Inference | None
     ) -> Iterator[tuple[str, Report]]:
         if isinstance(event, Frame):
             assert inference is not None
-            heads, possible_heads, view = inference
-            result, report = camera.analyse(event, heads, view, possible_heads)
+            finish, view = inference
+            seen = finish()
+            result, report = camera.analyse(event, seen, view)
             # The count goes out first, since the picture has to be copied for showing.
             yield camera.name, report
-            self.video.show(event.pixels, result, camera.camera, possible_heads)
+            self.video.show(event.pixels, result, camera.camera, seen.possible)
             event.release()
             return
         if isinstance(event, SourceDown):

@@ -17,7 +17,8 @@ from pipeline.concurrency.output_thread import OutputThread
 
 log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+ADDED_IN_2 = {"fit_size", "turn", "stretch", "scales", "fixtures"}
 DAMAGE = (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile, zlib.error)
 
 
@@ -59,7 +60,8 @@ def _read(path: Path) -> KnownView | None:
     try:
         with np.load(path) as stored:
             if (version := int(stored["format"])) <= FORMAT_VERSION:
-                arrays = {name: stored[name] for name in asdict(KnownView())}
+                names = asdict(KnownView()).keys() - (ADDED_IN_2 if version == 1 else set())
+                arrays = {name: stored[name] for name in names}
                 return KnownView(**{n: a if a.ndim else a.item() for n, a in arrays.items()})
     except DAMAGE:
         log.warning("%s is damaged, so that camera's view is learned anew", path)

@@ -16,7 +16,8 @@ def _filled(value: float, shape: tuple[int, ...] = GRID) -> Callable[[], np.ndar
 class KnownView:
     """The scenery, the sharpness and the crowd that a camera showed while it could see.
 
-    It holds no picture of a person. A change to its fields is a change to a stored format.
+    It also carries the camera's fit and fixtures. It holds no picture in which a person could be
+    recognised. A change to its fields is a change to a stored format.
     """
 
     pixels: int = 0
@@ -46,3 +47,11 @@ class KnownView:
     """The usual `View.steepest` of each block while people are in it."""
     light: float = 0
     """The mean grey level that goes with `steepest`."""
+
+    fit_size: np.ndarray = field(default_factory=_filled(0, (2,)))
+    """The size of the picture that was fitted, or zeros. Its orientation and scales follow."""
+    turn: int = 0
+    stretch: float = 1
+    scales: np.ndarray = field(default_factory=_filled(0, (0,)))
+    fixtures: np.ndarray = field(default_factory=_filled(0, (0,)))
+    """As `Fixtures.to_array` gives them."""

@@ -8,12 +8,18 @@ import pytest
 from ehnet.errors import InferenceError
 from pipeline.capture.frame import Frame
 from pipeline.capture.protocol import SourceEnded
-from pipeline.inference.scheduler import STUCK_S, Scheduler
+from pipeline.inference.scheduler import STUCK_S, Capacity, Scheduler
 from tests.support import wait_until
 
 
 def frame(camera, index, released=None):
     return Frame(camera, index, 0, 0, 0, None, lambda: released.append(index))
+
+
+def scheduling(work, threads, batch=1):
+    scheduler = Scheduler(lambda frame: frame, lambda: None)
+    scheduler.capacity = Capacity(lambda frames: list(map(work, frames)), threads, batch)
+    return scheduler
 
 
 def test_files_lose_nothing_and_keep_their_order_however_the_work_finishes():
@@ -23,7 +29,7 @@ def test_files_lose_nothing_and_keep_their_order_however_the_work_finishes():
         time.sleep(rng.random() / 200)
         return frame.camera, frame.index
 
-    scheduler = Scheduler(work, 6, lambda: None)
+    scheduler = scheduling(work, 6, batch=3)
     for camera in "abc":
         for delivery in [*(frame(camera, n) for n in range(20)), SourceEnded()]:
             scheduler.add(camera, delivery, live=False)
@@ -35,7 +41,7 @@ def test_files_lose_nothing_and_keep_their_order_however_the_work_finishes():
 
 
 def test_overloaded_live_cameras_take_turns_with_their_newest_frames():
-    scheduler, served, released = Scheduler(lambda frame: frame.index, 1, lambda: None), [], []
+    scheduler, served, released = scheduling(lambda frame: frame.index, 1), [], []
     for index in range(9):
         for camera in "abc":
             scheduler.add(camera, frame(camera, index, released), live=True)
@@ -49,7 +55,7 @@ def test_overloaded_live_cameras_take_turns_with_their_newest_frames():
 def test_an_engine_that_stops_answering_is_an_error(cleanup):
     released = threading.Event()
     cleanup(released.set)
-    scheduler, before = Scheduler(lambda frame: released.wait(), 1, lambda: None), time.monotonic()
+    scheduler, before = scheduling(lambda frame: released.wait(), 1), time.monotonic()
     scheduler.add("a", frame("a", 0), live=True)
     scheduler.dispatch()
     scheduler.check_progress(before + STUCK_S)

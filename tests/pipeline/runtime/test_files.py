@@ -12,6 +12,7 @@ import pytest
 import yaml
 from PIL import Image
 
+import pipeline
 from ehnet.weights import load_weights
 from pipeline.simulation.camera import Camera, floor_rectangle
 from tests.support import require, scenes, shared, wait_until
@@ -46,16 +47,18 @@ def test_a_file_gives_every_due_frame_its_alerts_an_overlay_and_a_report(
     counts = redis.counts("a")
     assert [count["frame"] for count in counts] == list(range(0, 90, 2))
     assert [count["pts"] for count in counts] == pytest.approx(np.arange(45) / 5)
-    assert [c["count"] for c in redis.counts("b")] == [
-        counter(f).count for _, f in scenes.decode(surge)
-    ]
+    every_frame = [count["count"] for count in redis.counts("b")]
+    assert every_frame == [f.count for f in pipeline.count_video(surge, "all", counter=counter)]
+    stills = [counter(picture).count for _, picture in scenes.decode(surge)]
+    assert every_frame == pytest.approx(stills, rel=0.1, abs=1)
     assert [(event["event"], event["pts"]) for event in redis.alerts()] == [
         ("raised", 3.4),
         ("cleared", 5.4),
         ("raised", 8.4),
         ("ended", 8.8),
     ]
-    assert [t["count"] for t in redis.heard("groups:=sum")][:45] == [2 * c["count"] for c in counts]
+    both = [a["count"] + b for a, b in zip(counts, every_frame[::2], strict=True)]
+    assert [total["count"] for total in redis.heard("groups:=sum")][:45] == both
     overlay = scenes.decode(tmp_path / "out" / "a.mp4")
     assert [time for time, _ in overlay] == pytest.approx([count["pts"] for count in counts])
 

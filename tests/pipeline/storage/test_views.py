@@ -39,16 +39,24 @@ def test_a_view_comes_back_whole_and_only_for_its_camera(stored, tmp_path):
 
 def test_the_stored_format_is_the_one_that_its_version_names(stored):
     with np.load(stored[1]) as arrays:
-        assert arrays["format"] == 1
+        assert arrays["format"] == 2
         assert {name: array.shape for name, array in arrays.items() if array.ndim} == {
             "outline": (3, 4, 100),
-            "offset": (2,),
+            **dict.fromkeys(("offset", "fit_size"), (2,)),
+            **dict.fromkeys(("scales", "fixtures"), (0,)),
             "edges": (12, 16, 100),
             **dict.fromkeys(("brightness", "unseen_s", "people", "most_people"), (12, 16)),
             **dict.fromkeys(("after_collapse", "steepest"), (12, 16)),
         }
         scalars = {name for name, array in arrays.items() if not array.ndim}
-        assert scalars == {"format", "pixels", "focus", "is_moved", "light"}
+        assert scalars == {"format", "pixels", "focus", "is_moved", "light", "turn", "stretch"}
+
+
+def test_a_view_of_format_1_opens_whole_and_with_no_fit(stored, tmp_path):
+    view, path = stored
+    later = ("fit_size", "turn", "stretch", "scales", "fixtures")
+    np.savez(path, format=1, **{k: v for k, v in asdict(view).items() if k not in later})
+    np.testing.assert_equal(asdict(reopened(tmp_path).get(NAME)), asdict(view))
 
 
 @pytest.mark.parametrize("kept", [0, 0.001, 0.5, 0.999])
@@ -59,6 +67,6 @@ def test_a_damaged_view_is_learned_anew(stored, tmp_path, kept):
 
 
 def test_a_newer_format_is_refused(stored, tmp_path):
-    np.savez(stored[1], format=2)
-    with pytest.raises(InputError, match="has format 2, which needs a newer crowdwatch"):
+    np.savez(stored[1], format=3)
+    with pytest.raises(InputError, match="has format 3, which needs a newer crowdwatch"):
         ViewStore(tmp_path)

@@ -1,0 +1,56 @@
+"""The heads that a camera shows now: those found in this frame, and those kept from before."""
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from ehnet.anchors import CONFIDENCE, SIZE, Floats
+from ehnet.scales import one_for_each_head
+from pipeline.inference.grid import Grid
+from pipeline.inference.planner import COUNT, NEAR, Plan
+from pipeline.inference.seams import stitch
+from pipeline.inference.sheets import Piece
+
+NOBODY: Floats = np.zeros((0, 5), np.float32)
+TOO_LARGE_PX = 56
+"""A head that the network sees larger than this is taken from a look at a smaller scale."""
+NEAR_FROM_PX = 10
+"""In such a look, a head must be this large."""
+
+Found = list[tuple[Piece, Floats]]
+"""Each piece that was run, with its candidates in upright pixels."""
+
+
+class Tally:
+    """Holds the candidates of one camera in one orientation, and updates them frame by frame."""
+
+    def __init__(self, grid: Grid, threshold: float) -> None:
+        self.grid, self._threshold = grid, threshold
+        self._rows, self._near = NOBODY, NOBODY
+
+    @property
+    def has_near(self) -> bool:
+        """Whether some head is too large for the scale of its row."""
+        return len(self._near) > 0
+
+    def update(self, plan: Plan, found: Found) -> Floats:
+        """Replaces what was in the stale cells, and returns all candidates."""
+        stale, scales = plan.stale, plan.scales
+        parts = [(rows, piece.depth_of(rows)) for piece, rows in found if piece.purpose == COUNT]
+        if parts and stale.all():
+            self._rows = stitch(parts)
+        elif parts:
+            lists = [self._rows, *(rows for rows, _ in parts)]
+            ends = np.cumsum([len(each) for each in lists[:-1]])
+            kept, *fresh = np.split(self.grid.depth_in(np.concatenate(lists), stale), ends)
+            depths = [np.minimum(depth, part[1]) for depth, part in zip(fresh, parts, strict=True)]
+            self._rows = stitch(list(zip(lists, [-kept, *depths], strict=True)))
+        if near := [(piece, rows) for piece, rows in found if piece.purpose == NEAR]:
+            rows = np.concatenate([r[r[:, SIZE] * p.scale > NEAR_FROM_PX] for p, r in near])
+            is_large = rows[:, SIZE] * scales[self.grid.cell_of(rows)] > TOO_LARGE_PX
+            self._near = one_for_each_head(rows[is_large & (rows[:, CONFIDENCE] > self._threshold)])
+        if not self.has_near:
+            return self._rows
+        # At its row's scale, such a head gives no point, or one, or several.
+        is_on_it = cdist(self._rows[:, :2], self._near[:, :2]) < 0.6 * self._near[:, SIZE]
+        is_on_it &= self._rows[:, SIZE, None] > 0.3 * self._near[:, SIZE]
+        return np.concatenate([self._rows[~is_on_it.any(1)], self._near])
