@@ -87,11 +87,13 @@ def _probe_cameras(site: "Site") -> int:
             status = max(status, 1)
             continue
         orientation, sentences = fits[name]
-        print(f"{name}: {size[0]}x{size[1]}", *sentences, sep="\n  ")
+        print(f"{name}: {size[0]}x{size[1]}")
         try:
             for line in lay_out(site, name, size, orientation).describe():
                 print(f"  {line}")
         except InputError as error:
             log.error("%s", error)
             status = 2
+        for sentence in sentences:
+            print(f"  {sentence}")
     return status

@@ -50,6 +50,7 @@ def test_probe_shows_the_geometry_and_what_is_down(tmp_path, clips):
     assert "is valid" in crowdwatch("check", tmp_path / "c.yaml").stdout
     done = crowdwatch("check", tmp_path / "c.yaml", "--probe", status=1)
     assert "a: 640x360\n  the camera is 8.0 m high, tilted 45° down" in done.stdout
+    assert "\n  The picture is upright and has its true shape." in done.stdout
     assert "z: 20.0 m²" in done.stdout
     assert "cameras.b.source: rtsp://127.0.0.1:1: connection refused" in done.stderr
     assert "redis: redis://127.0.0.1:1" in done.stderr
