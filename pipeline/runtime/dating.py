@@ -6,15 +6,10 @@ import math
 import time
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple, cast
-
-import av
-from av.container import InputContainer
+from typing import NamedTuple
 
 from ehnet.errors import InputError
-from pipeline.capture.opening import SourceError, open_video
-from pipeline.capture.process import capture_config
-from pipeline.capture.recording_start import recording_start
+from pipeline.capture.recording_start import recording_length_s, recording_start
 from pipeline.config.camera import Camera
 from pipeline.config.local_time import local_text
 from pipeline.config.site import Site
@@ -83,7 +78,7 @@ def _replace_last_play(site: Site, name: str, now: int, writer: RecordingsWriter
     if first := starts.get(file):
         # A play that was cut short may be followed at once by that of another file.
         later = (start - 1 for start in starts.values() if start > first)
-        last = min([first + math.ceil(_duration_s(camera)), *later])
+        last = min([first + math.ceil(recording_length_s(camera)), *later])
         groups = (key for key, group in site.groups.items() if name in dict(group.members))
         for owner in (Series(name), *(Series(group=key) for key in groups)):
             writer.put(Erasure(owner, first, last, 0))
@@ -93,7 +88,7 @@ def _replace_last_play(site: Site, name: str, now: int, writer: RecordingsWriter
 def _make_up_starts(state_dir: Path, cameras: dict[str, Camera]) -> list[Undated]:
     """A file that ran before keeps its start. The others end by now, where the history has room."""
     files = {name: _identity(camera) for name, camera in cameras.items()}
-    length_s = math.ceil(max(map(_duration_s, cameras.values()))) + 1
+    length_s = math.ceil(max(map(recording_length_s, cameras.values()))) + 1
     start, earlier = int(time.time()) - length_s, {}
     # The writer reports a history that cannot be opened.
     with contextlib.suppress(*STORAGE_ERRORS), read_history(state_dir, recordings=True) as history:
@@ -105,16 +100,9 @@ def _make_up_starts(state_dir: Path, cameras: dict[str, Camera]) -> list[Undated
 
 
 def _identity(camera: Camera) -> str:
+    if camera.source.is_folder:
+        return camera.source.location
     path = Path(camera.source.location)
     with contextlib.suppress(OSError):
         return f"{path.name} {path.stat().st_size}"
     return path.name
-
-
-def _duration_s(camera: Camera) -> float:
-    try:
-        with open_video(capture_config(camera)) as stream:
-            return (cast(InputContainer, stream.container).duration or 0) / av.time_base
-    except (av.FFmpegError, OSError, SourceError):
-        # Counting the file reports why it cannot be opened.
-        return 0

@@ -12,6 +12,7 @@ import pipeline
 from pipeline.config.loading import load_site
 from pipeline.reports.csv import write_csv
 from pipeline.reports.history import site_history
+from pipeline.reports.summary import Summary
 from pipeline.storage.history_format import Series
 from tests.support.doors import DOOR, unix, walkers
 from tests.support.dot_counter import find_dots
@@ -118,6 +119,20 @@ def test_a_group_lines_its_recordings_up_by_their_starts_and_skips_the_time_betw
     seen = {total.pts: total.at_least for total in totals}
     assert [seen[pts] for pts in (0.8, 1.2, 2.4, 3601)] == [5, 10, 5, 5]
     assert len(totals) < 100
+
+
+def test_a_gap_in_a_folder_is_downtime_and_leaves_the_people_inside_uncertain(play, tmp_path):
+    (folder := tmp_path / "night").mkdir()
+    for name, people in (("20261231_235950", 3), ("20270101_000100", 2)):
+        walkers(folder / f"ch01_{name}.mp4", people)
+    camera = {"source": str(folder), "lines": DOOR}
+    counts, _, totals = play({"hall": {"doors": ["gate/door"]}}, gate=camera)
+    door, last = counts[-1].lines["door"], totals[-1]
+    assert (door.in_, door.in_today, last.count, last.in_today) == (5, 2, 5, 5)
+    assert last.uncertain_since == "2026-12-31T22:59:52.800Z"
+    with site_history(load_site(tmp_path / "cameras.yaml")) as history:
+        (gate,) = Summary(history, *history.period(None, None, None), None).cameras
+    assert gate.gaps == [(unix("2026-12-31T23:59:53+01:00"), unix("2027-01-01T00:01:00+01:00"))]
 
 
 def test_doors_of_two_recordings_give_the_people_inside_and_the_report_their_totals(play, tmp_path):
