@@ -82,7 +82,9 @@ def test_recordings_with_no_date_say_so_and_are_kept_apart_in_the_past(
     assert caplog.text.count("gate: it is not known when it was recorded") == 3
     assert (counts[0].recorded_at, alerts[0].recorded_at) == (None, None)
     found, _ = gathered(tmp_path)
-    assert [row.count_mean for row in found.rows if row.seconds] == [5, 5, 50, 50]
+    # The second goes before the first, unless enough time has passed for it to fit after it.
+    means = [row.count_mean for row in found.rows if row.seconds]
+    assert means in ([5, 5, 50, 50], [50, 50, 5, 5])
     assert (len(found.alerts), found.end <= time.time()) == (1, True)
 
 
