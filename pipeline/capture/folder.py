@@ -22,7 +22,7 @@ def read_folder(writer: FrameWriter) -> SourceEnded:
         writer.duration_s = folder.end_s(segments)
         if after := writer.config.after:
             segments = segments[_resume_at(folder, segments, after.pts) :]
-    playback = Playback(writer)
+    playback = Playback(writer, folder.origin)
     timeline, read_to_s = playback.timeline, -math.inf
     for offset_s, path in segments:
         with folder.opening(path) as config, open_video(config) as stream:

@@ -54,6 +54,8 @@ class FramePosition:
     index: int
     pts: float
     read_at: float
+    origin: float | None = None
+    """For a folder, the Unix time of `pts` 0. Its recorder may since have deleted that segment."""
 
 
 @dataclass(frozen=True)

@@ -25,8 +25,8 @@ def read_file(writer: FrameWriter) -> SourceEnded:
 class Playback:
     """Delivers a recording's frames, from one file or many, as fast as the parent takes them."""
 
-    def __init__(self, writer: FrameWriter) -> None:
-        self.writer, self.sampler = writer, Sampler(writer.config.rate)
+    def __init__(self, writer: FrameWriter, origin: float | None = None) -> None:
+        self.writer, self.sampler, self._origin = writer, Sampler(writer.config.rate), origin
         self.timeline = Timeline(live=False, after=writer.config.after)
         self.gap: SourceDown | None = None
         """Goes out before the next frame."""
@@ -42,7 +42,7 @@ class Playback:
             writer.sleep(self._started_at + timeline.pts - time.monotonic())
             read_at = time.monotonic()
         writer.has_slot(wait=True)
-        writer.write(picture, FramePosition(timeline.index, timeline.pts, read_at))
+        writer.write(picture, FramePosition(timeline.index, timeline.pts, read_at, self._origin))
 
 
 class FileReader:

@@ -13,7 +13,7 @@ _DATE_AND_TIME = re.compile(
     rf"{_DATE}[-_.T ]{{0,3}}(\d\d)[-_.:h]?(\d\d)[-_.:m]?(\d\d)"
     # Only MediaMTX puts a fraction after a dash. Others put the time of the end there.
     r"((?:\.?\d{3}|\.\d{6}|(?<=-\d\d)-\d{6})(?!\d))?"
-    r"(Z|\+[01]\d:?(?:00|30|45)|-(?:0[1-9]|1[0-2]):?[03]0(?!\d))?"
+    r"(Z|\+[01]\d:?(?:00|30|45)|-(?:0[1-9]|1[0-2]):?[03]0(?![\d:]))?"
 )
 _DATE_AND_MINUTE = re.compile(rf"{_DATE}(?:[-_T ](\d\d)[-_.:h]|(\d\d))(\d\d)(?!\d)")
 _UNIX_TIME = re.compile(r"(?<![^\W_])(1[4-9]\d{8})(\d{3}|[-.]\d{6}|)(?![^\W_])")

@@ -40,6 +40,8 @@ class Folder:
         tell: Callable[[SegmentOpened | SegmentProblem], None] = lambda message: None,
     ) -> None:
         self._config, self._tell = config, tell
+        self.origin = config.after.origin if config.after else None
+        """The Unix time from which `segments` counts, once it is known."""
         self._base = base_folder(config.location)
         self._paths = sorted(find_videos(config.location), key=_by_number)
         if not self._paths:
@@ -60,8 +62,8 @@ class Folder:
         for path in self._paths:
             if path not in starts:
                 self.complain(path, "it is left out, since it is not known when it was recorded")
-        first = min(starts.values())
-        return sorted(Segment(round(start - first, 6), path) for path, start in starts.items())
+        self.origin = origin = self.origin or min(starts.values())
+        return sorted(Segment(round(start - origin, 6), path) for path, start in starts.items())
 
     def end_s(self, segments: list[Segment]) -> float:
         """Returns the time at which the last of these ends. An unreadable one has no length."""

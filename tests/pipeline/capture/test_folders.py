@@ -77,6 +77,19 @@ def test_a_crash_loses_nothing_and_only_the_segment_that_always_crashes_is_given
     assert ended == SourceEnded("ch01_20261231_224001.mp4: the capture process crashed 3 times")
 
 
+def test_times_hold_over_a_crash_though_the_recorder_has_deleted_its_oldest_segment(tmp_path):
+    names = [f"ch01_20261231_22400{n}.mp4" for n in range(3)]
+    record(tmp_path, *names)
+
+    def crash(process, frame):
+        if frame.index == 15:
+            (tmp_path / names[0]).unlink()
+            process._process.kill()
+
+    whole = [(n, n / 10, n) for n in range(30)]
+    assert read_all(tmp_path, on_frame=crash, slots=1) == (whole, [], SourceEnded())
+
+
 def test_a_copy_of_a_segment_is_named_and_not_counted(tmp_path):
     record(tmp_path, "20261231_224000.mp4", "20261231_224001.mp4")
     shaded_clip(tmp_path / "20261231_224000_2.mp4", [49] * 10)
