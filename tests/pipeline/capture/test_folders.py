@@ -186,3 +186,8 @@ def test_what_mediamtx_records_is_read_whole_and_dated(tmp_path, rtsp_server, pu
     assert len(frames) >= 25
     assert [(frame.frame, frame.count) for frame in frames] == [(n, 5) for n in range(len(frames))]
     assert began < frames[0].at.timestamp() < frames[-1].at.timestamp() < time.time()
+
+
+def test_a_single_file_resumes_in_the_same_way(tmp_path):
+    path = shaded_clip(tmp_path / "a.mp4", range(20), options=B_FRAMES)
+    assert read_all(path, 5, after=FramePosition(6, 0.6, 0)).frames == NIGHT[8:20:2]
