@@ -78,7 +78,7 @@ class Labels:
         return totals
 
     def stays_s(self, polygon: list) -> list[float]:
-        """The length of each visit that began and ended within the clip."""
+        """The length of each visit that ended within the clip."""
         zone, stays = shapely.Polygon(self.on_floor(polygon)), []
         for walker in self.walkers:
             points, frames = shapely.points(self.places[walker]), self.rows["frame"][walker]
@@ -87,7 +87,7 @@ class Labels:
             for visit in np.split(np.arange(len(walker)), np.flatnonzero(clear & ~inside)):
                 if (clear & inside)[visit].any():
                     first, last = frames[visit[inside[visit]][[0, -1]]]
-                    if first > 0 and last < self.rows["frame"].max():
+                    if last < self.rows["frame"].max():
                         stays.append((last + 1 - first) / RATE)
         return stays
 

@@ -218,7 +218,7 @@ class CameraAnalyzer:
         waits = self._movement.waits.get(name)
         return ZoneReading(
             **vars(count),
-            **(waits.measure(time, count.smoothed_count + hidden) if waits else Waits())._asdict(),
+            **(waits.measure(time, count.smoothed_count) if waits else Waits())._asdict(),
             density=density,
             area_m2=area_m2,
             level=None if density is None else fruin_level(density, scale),

@@ -5,7 +5,7 @@ import shapely
 
 from pipeline.analysis.layout import Region
 from pipeline.analysis.tracking import Tracks, Upright
-from pipeline.analysis.tracking.tracks import CLEAR_M, HEAD_ERROR_M, UP_THE_PICTURE
+from pipeline.analysis.tracking.tracks import CLEAR_M, HEAD_ERROR_M, UP_THE_PICTURE, WALKING_M_S
 
 VISIT = np.dtype(
     [
@@ -19,13 +19,16 @@ VISIT = np.dtype(
         ("is_real", bool),  # Otherwise the person has only brushed the zone, or may be a poster.
         ("is_lost", bool),  # The visit ended because its track did.
         ("went_out", bool),  # The person crossed the zone's edge, or was about to.
+        ("recall_until", float),  # Until then, a lost visit may go on.
         ("only_passed", bool),  # The person cut through a queue, and was not part of it.
     ]
 )
 LOST_S, LOOK_AHEAD_S = 0.5, 0.5
 REAL_AFTER_S = 2
-HEIR_WITHIN_S, RECALL_S = 2, 60
-"""A track that began in the zone this lately may take over a visit that was lost this long ago."""
+HEIR_WITHIN_S = 2
+"""A track that appeared in the zone this lately may take over a visit that was lost."""
+RECALL_S, WALKERS_RECALL_S = 60, 6
+"""Someone who stands can stay hidden for long. Someone who walks is soon seen again, or has gone."""
 REACH_M, REACH_M_S, LONGEST_REACH_M = 1.0, 0.5, 2.5
 QUEUE_FROM, PASSING_SHARE = 3, 0.2
 """Among this many people, a visit under this share of their median stay was only a passing."""
@@ -55,7 +58,9 @@ class Visits:
 
     def interrupt(self) -> None:
         """The tracks are gone. The people who were inside have not left, and may be found again."""
-        self._suspended = np.concatenate([self._suspended, self.open])
+        inside = self.open
+        inside["recall_until"] = inside["last_inside"] + RECALL_S
+        self._suspended = np.concatenate([self._suspended, inside])
         self._by_track, self._was_outside = self._by_track[:0], self._was_outside[:0]
         self._watched_since = None
 
@@ -82,7 +87,8 @@ class Visits:
         if (ends := visits["is_open"] & (leaves | (tracks.uncounted_s > LOST_S))).any():
             ahead = upright.places(tracks.points + LOOK_AHEAD_S * tracks.velocity)
             visits["is_lost"], visits["went_out"] = ~leaves, leaves | ~region.holds(ahead)
-            visits["is_open"][ends] = False
+            recall_s = np.where(tracks.speed_m_s > WALKING_M_S, WALKERS_RECALL_S, RECALL_S)
+            visits["is_open"][ends], visits["recall_until"] = False, time + recall_s
             self._end(time, visits[ends & visits["is_real"]])
         self._forget(time)
 
@@ -113,14 +119,17 @@ class Visits:
         visits = self._by_track
         appeared = visits["is_open"] & ~visits["saw_entry"]
         heirs = np.flatnonzero(appeared & (time - visits["entered"] < HEIR_WITHIN_S))
-        lost = np.flatnonzero(self.ended["is_lost"] & (self.ended["last_inside"] > time - RECALL_S))
+        lost = np.flatnonzero(self.ended["is_lost"] & (self.ended["recall_until"] > time))
         if not len(heirs) or not len(lost) + len(self._suspended):
             return
         waiting = np.concatenate([self.ended[lost], self._suspended])
-        reach_m = np.minimum(REACH_M + REACH_M_S * (time - waiting["last_inside"]), LONGEST_REACH_M)
+        lost_s = time - waiting["last_inside"]
+        reach_m = np.minimum(REACH_M + REACH_M_S * lost_s, LONGEST_REACH_M)
         distance_m = cdist(visits["place"][heirs], waiting["place"]) / metre[heirs, None]
         is_near = distance_m < reach_m
-        rows, columns = linear_sum_assignment(np.where(is_near, distance_m, 2 * LONGEST_REACH_M))
+        # The nearest and the latest are the likeliest, and any pair is better than none.
+        costs = np.where(is_near, distance_m + np.log1p(lost_s), 100)
+        rows, columns = linear_sum_assignment(costs)
         rows, columns = rows[is_near[rows, columns]], columns[is_near[rows, columns]]
         for field in ("entered", "saw_entry", "is_whole", "is_real"):
             visits[field][heirs[rows]] = waiting[field][columns]
@@ -137,7 +146,7 @@ class Visits:
         self.ended = np.concatenate([self.ended, visits])
 
     def _forget(self, time: float) -> None:
-        self._suspended = self._suspended[self._suspended["last_inside"] > time - RECALL_S]
+        self._suspended = self._suspended[self._suspended["recall_until"] > time]
         age_s = time - self.ended["last_inside"]
         is_old = age_s > OLDEST_S
         is_old[:-OLDER_KEPT] = age_s[:-OLDER_KEPT] > WINDOW_S

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline.analysis.layout import Region
+from pipeline.analysis.steady_count import CROWD
 from pipeline.analysis.tracking import Tracks, Upright
 from pipeline.analysis.waiting.service import FEWEST_GAPS, expected_wait_s
 from pipeline.analysis.waiting.visits import WINDOW_S, Visits
@@ -49,7 +50,11 @@ class ZoneWaits:
         self._visits.update(time, self._now.busy_s, tracks, upright, region)
 
     def measure(self, time: float, people: float) -> Waits:
-        """Comes after `follow` in each frame. `people` are those in the zone, with hidden ones."""
+        """Comes after `follow` in each frame. `people` is the zone's steadied count."""
+        ongoing = self._visits.open
+        if people >= CROWD[1]:
+            # Tracks carry people who are hidden for a moment, both here and over the way out.
+            people = max(people, len(ongoing))
         self._add(time, people)
         now, then, ended = self._now, self._history[0], self._visits.ended
         is_recent = ended["last_inside"] >= then.time
@@ -66,7 +71,7 @@ class ZoneWaits:
         wait_s = expected_wait_s(people, departures, now.busy_s)
         if is_dense and (outflow := int(np.count_nonzero(was_served & is_recent))) >= FEWEST_GAPS:
             return Waits((now.person_s - then.person_s) / outflow, wait_s)
-        return Waits(_mean_stay_s(ended[has_left & is_recent], self._visits.open), wait_s)
+        return Waits(_mean_stay_s(ended[has_left & is_recent], ongoing), wait_s)
 
     def _add(self, time: float, people: float) -> None:
         before = self._now
