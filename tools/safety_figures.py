@@ -89,7 +89,11 @@ def flow(seconds=16):
                 Trial(**settings, lines=lines), Painter(camera, 7), stream.at, seconds
             )
             xs = np.array([stream.at(result.pts).floor[:, 0] for result in results])
-            steps = np.diff(np.sign(xs), axis=0)[np.abs(xs[1:]) < 2]
+            # Someone has crossed once they are a quarter of a metre past the line.
+            ahead = xs * np.sign(stream.velocity)
+            was_before = np.maximum.accumulate(ahead < 0)
+            has_crossed = (was_before & (ahead >= 0.25)).any(0)
+            steps = np.sign(stream.velocity[has_crossed])
             totals = results[-1].reading.lines["gate"]
             measured = np.mean([result.reading.zones["zone"].speed for result in results[RATE:]])
             print(

@@ -71,13 +71,13 @@ class Visits:
         places = upright.places(tracks.points)
         is_in_view = upright.beyond_edge_px(tracks.points) <= 0
         is_inside = region.holds(places) & is_in_view
-        self._begin(time, tracks, is_inside, region.holds(upright.places(tracks.origin)))
-        stays = visits["is_open"] & is_inside
+        begins = self._begin(time, tracks, is_inside, region.holds(upright.places(tracks.origin)))
+        stays = (visits["is_open"] & is_inside) | begins
         visits["last_inside"][stays], visits["busy_s"][stays] = time, busy_s
         visits["place"][stays] = places[stays]
         self._hand_over(time, _metre(tracks, upright))
 
-        may_be_real = stays & ~visits["is_real"] & tracks.is_sure
+        may_be_real = stays & is_inside & ~visits["is_real"] & tracks.is_sure
         is_clear = np.zeros(len(tracks), bool)
         if len(rows := np.flatnonzero(may_be_real | (visits["is_open"] & ~is_inside))):
             from_edge = shapely.distance(region.shape.boundary, shapely.points(places[rows]))
@@ -94,7 +94,8 @@ class Visits:
 
     def _begin(
         self, time: float, tracks: Tracks, is_inside: np.ndarray, began_inside: np.ndarray
-    ) -> None:
+    ) -> np.ndarray:
+        """Opens the visits of those who are newly inside, and returns which tracks they are."""
         if self._watched_since is None:
             self._watched_since = time
         is_followed = tracks.is_established & (tracks.uncounted_s == 0)
@@ -102,14 +103,17 @@ class Visits:
             tracks.is_established, tracks.carry(self._was_outside), ~began_inside
         )
         self._was_outside = np.where(is_followed, ~is_inside, was_outside)
-        begins = is_followed & is_inside & ~self._by_track["is_open"]
+        # Someone who reappears by the way out may be through it before their track is established.
+        is_young = tracks.age_s < HEIR_WITHIN_S
+        slipped_out = is_young & began_inside & ~was_outside
+        begins = is_followed & (is_inside | slipped_out) & ~self._by_track["is_open"]
         new = np.zeros(np.count_nonzero(begins), VISIT)
         new["is_open"], new["saw_entry"] = True, was_outside[begins]
         # A young track has been inside for some of the time that it took to be established.
-        age_s = tracks.age_s[begins]
-        new["entered"] = time - np.where(began_inside[begins] & (age_s < HEIR_WITHIN_S), age_s, 0)
+        new["entered"] = time - (tracks.age_s * (began_inside & is_young))[begins]
         new["is_whole"] = new["saw_entry"] | (new["entered"] > self._watched_since + HEIR_WITHIN_S)
         self._by_track[begins] = new
+        return begins
 
     def _hand_over(self, time: float, metre: np.ndarray) -> None:
         """Gives each person who has just appeared inside the nearest visit that was lost."""
