@@ -28,7 +28,7 @@ REAL_AFTER_S = 2
 HEIR_WITHIN_S = 2
 """A track that appeared in the zone this lately may take over a visit that was lost."""
 RECALL_S, WALKERS_RECALL_S = 60, 6
-"""Someone who stands can stay hidden for long. Someone who walks is soon seen again, or has gone."""
+"""Someone who stands can stay hidden for long. A walker is soon seen again, or has gone."""
 REACH_M, REACH_M_S, LONGEST_REACH_M = 1.0, 0.5, 2.5
 QUEUE_FROM, PASSING_SHARE = 3, 0.2
 """Among this many people, a visit under this share of their median stay was only a passing."""

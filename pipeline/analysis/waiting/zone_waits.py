@@ -13,7 +13,6 @@ from pipeline.analysis.waiting.visits import WINDOW_S, Visits
 
 GONE_AFTER_S = 3
 """Somebody who vanished inside the zone this long ago has left it, unless they turn up again."""
-SCRAP_S = 5
 DENSE_FROM = 10
 
 
@@ -65,9 +64,6 @@ class ZoneWaits:
             now.watched_s - then.watched_s
         ) and now.handovers - then.handovers > np.count_nonzero(is_recent & ended["went_out"])
         has_left = ~ended["is_lost"] | (ended["last_inside"] < time - GONE_AFTER_S)
-        # A short track that neither came in nor went out was a second point on somebody else.
-        is_long = ended["last_inside"] - ended["entered"] >= SCRAP_S
-        has_left &= ended["saw_entry"] | ended["went_out"] | is_long
         if is_dense:
             has_left &= ended["went_out"]
         was_served = has_left & ~ended["only_passed"]
