@@ -5,6 +5,7 @@ is opened and closed by turns, on the same machine. The default rate overloads t
 whatever the wall takes is lost to counting. On a busy machine, trust only the CPU times.
 """
 
+import signal
 import statistics
 import sys
 import tempfile
@@ -24,6 +25,7 @@ from tests.support.running import Run, call
 
 ROUNDS, ROUND_S = 4, 15
 SOURCE_RATE = 5
+STARTED_TOGETHER = 4
 FRAMES_METRIC = "crowdwatch_frames_analysed_total"
 WATCH = """() => {
     window.seen = {old: [], lost: 0, stalls: [0]};
@@ -96,16 +98,19 @@ def start_site(stack, folder, cameras, fps):
     stack.callback(server.stop)
     stack.callback(Publisher(clip, server.url("crowd")).stop)
     camera = {"source": server.url("crowd"), "fps": fps}
-    site = {f"camera {n + 1}": dict(camera) for n in range(cameras)}
-    run = Run(folder, {"redis": "embedded", "web": {"port": 0}, "cameras": site})
-    stack.callback(run.stop)
 
-    def is_counting():
-        status, reply = call(run, "/api/cameras")
-        time.sleep(1)
-        return status == 200 and all(each["state"] == "online" for each in reply)
+    def settings(count):
+        site = {f"camera {n + 1}": dict(camera) for n in range(count)}
+        return {"redis": "embedded", "web": {"port": 0}, "cameras": site}
 
-    wait_until(is_counting, 300)
+    run = Run(folder, settings(1))
+    stack.callback(run.kill)
+    wait_until(lambda: "is online" in run.log, 120)
+    # Starting all capture processes at once would choke a small machine for minutes.
+    for count in [*range(STARTED_TOGETHER, cameras, STARTED_TOGETHER), cameras]:
+        run.write(settings(count))
+        run.process.send_signal(signal.SIGHUP)
+        wait_until(lambda count=count: f"camera {count} is online" in run.log, 120)
     return run
 
 
