@@ -38,6 +38,8 @@ class Preview(NamedTuple):
 
     frame: int
     current_s: float
+    still_points: int
+    """How many points have not moved for hours, and are not ignored."""
     jpeg: bytes | None
 
 
@@ -49,8 +51,10 @@ def picture(
         return None
     result, camera = newest.result, newest.camera
     current_s = result.read_at + result.valid_s + PICTURE_GRACE_S - time.monotonic()
+    pipeline = worker.pipelines.get(name)
+    still = sum(not each.is_ignored for each in pipeline.fixtures.offered()) if pipeline else 0
     if result.index == has_frame:
-        return Preview(result.index, current_s, None)
+        return Preview(result.index, current_s, still, None)
     shown, result = newest.picture(longest_px)
     if style != "plain":
         if result.reading and style == "heat" and result.local_density is not None:
@@ -58,7 +62,7 @@ def picture(
         elif result.reading:
             draw_points(shown, result.heads.points, is_bold=True)
         draw_shapes(shown, result, camera, has_labels=shown.shape[1] >= LABELLED_FROM_PX)
-    return Preview(result.index, current_s, to_jpeg(shown))
+    return Preview(result.index, current_s, still, to_jpeg(shown))
 
 
 def snapshots(worker: Worker, name: str, after: float, until: float) -> list[Snapshot]:

@@ -1,9 +1,10 @@
-"""Routes that show cameras: their numbers and their floor."""
+"""Routes that show cameras: their numbers, their floor and their view."""
 
 from dataclasses import replace
 from functools import partial
 
-from fastapi import APIRouter, HTTPException
+from fastapi import APIRouter, HTTPException, Response
+from pydantic import BaseModel
 from pydantic.dataclasses import dataclass
 
 from pipeline.messages.alert import AlertEvent
@@ -11,8 +12,9 @@ from pipeline.messages.count import CountMessage
 from pipeline.messages.status import StatusMessage
 from pipeline.runtime import previews
 from pipeline.runtime.camera_state import CameraState
+from pipeline.runtime.view_details import ViewDetails, ignore_still_point, view_details
 from pipeline.web.alerts import Acknowledgement
-from pipeline.web.context import CALL_TIMEOUT_S, OneCamera, Running
+from pipeline.web.context import CALL_TIMEOUT_S, NO_PICTURE, OneCamera, Running
 
 router = APIRouter(prefix="/api", tags=["cameras"])
 
@@ -28,6 +30,12 @@ class CameraSummary(StatusMessage):
     latest: CountMessage | None
 
 
+class StillPointChoice(BaseModel):
+    """Whether a point that has not moved for hours is to be left out of the count."""
+
+    ignored: bool
+
+
 @router.get("/cameras")
 async def cameras(coordinator: Running) -> list[CameraSummary]:
     """Each camera's status, with its newest count message as `latest`."""
@@ -40,6 +48,23 @@ def plan(coordinator: Running, camera: OneCamera) -> previews.FloorPlan:
     if not (floor := coordinator.pool.ask(camera.name, previews.plan)):
         raise HTTPException(404, "the camera has no ground section, or no picture yet")
     return floor if camera.count else replace(floor, people=[])
+
+
+@router.get("/cameras/{name}/view")
+def view(coordinator: Running, camera: OneCamera) -> ViewDetails:
+    """How the camera's picture is turned and scaled, and its points that have not moved."""
+    if not (details := coordinator.pool.ask(camera.name, view_details)):
+        raise HTTPException(404, NO_PICTURE)
+    return details
+
+
+@router.put("/cameras/{name}/still-points/{point_id}", status_code=204, response_class=Response)
+def choose_still_point(
+    coordinator: Running, camera: OneCamera, point_id: str, body: StillPointChoice
+) -> None:
+    """Ignores one of those points for as long as it looks the same, or counts it again."""
+    if not coordinator.pool.ask(camera.name, ignore_still_point, point_id, body.ignored):
+        raise HTTPException(404, "the camera has no such point, or it has moved")
 
 
 @router.post("/cameras/{name}/accept-view")

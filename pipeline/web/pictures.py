@@ -39,10 +39,12 @@ class PictureReply(BaseModel):
     """A JPEG in base64, which is null if the asker has this frame.
 
     It counts as current for another `current_s`, which is negative once it is old.
+    `still_points` counts the points that have not moved for hours, and are not ignored.
     """
 
     frame: int
     current_s: float
+    still_points: int
     jpeg: str | None
 
 
@@ -89,4 +91,9 @@ def pictures(coordinator: Running, body: WantedPictures) -> dict[str, PictureRep
 
 def _reply(found: previews.Preview) -> PictureReply:
     jpeg = base64.b64encode(found.jpeg).decode() if found.jpeg else None
-    return PictureReply(frame=found.frame, current_s=round(found.current_s, 2), jpeg=jpeg)
+    return PictureReply(
+        frame=found.frame,
+        current_s=round(found.current_s, 2),
+        still_points=found.still_points,
+        jpeg=jpeg,
+    )

@@ -30,7 +30,7 @@ class LiveSite(ExitStack):
     `config` is the text of cameras.yaml, in which ${REDIS} and ${SOURCE} are their addresses.
     """
 
-    def __init__(self, folder, config, clip, **env):
+    def __init__(self, folder, config, clip, command=dot_counter.COMMAND, **env):
         super().__init__()
         require(shutil.which("redis-server"), "redis-server")
         require(find_mediamtx(), "mediamtx")
@@ -40,7 +40,7 @@ class LiveSite(ExitStack):
         self.callback(self.server.stop)
         self.camera = self.publish(clip)
         self.env = os.environ | {"REDIS": self.redis.url, "SOURCE": self.server.url("gate")} | env
-        self.run = Run(folder, config, dot_counter.COMMAND, env=self.env)
+        self.run = Run(folder, config, command, env=self.env)
         self.callback(self.run.kill)
 
     def publish(self, clip, path="gate"):

@@ -7,6 +7,7 @@ import { pictureFeed } from "./pictures.js";
 import { planPanel } from "./plan.js";
 import { LINE_COLUMNS, ZONE_COLUMNS, readingsTable } from "./readings.js";
 import { cameraTile } from "./tile.js";
+import { viewPanels } from "./view.js";
 
 export function cameraTabs(name, current) {
   const pages = { camera: "Live", setup: "Set up", rules: "Alert rules", check: "Check the count" };
@@ -21,7 +22,8 @@ export function cameraDetail(name) {
   const [zones, lines] = [readingsTable("Zone", ZONE_COLUMNS), readingsTable("Line", LINE_COLUMNS)];
   const reason = el("p", { class: "error wide" });
   const readings = el("section", { class: "wide", hidden: true }, zones.element, lines.element);
-  columns.append(reason, tile.element, plan.element, readings, history.element);
+  const { fit, stillPoints } = viewPanels(name, tile.mark);
+  columns.append(reason, tile.element, plan.element, stillPoints, readings, history.element, fit);
 
   function update(site) {
     const camera = site.cameras.find((each) => each.camera === name)

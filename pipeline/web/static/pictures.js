@@ -36,11 +36,15 @@ export function pictureFeed(parent) {
   };
 }
 
-/** `explain(headline, detail)` lays the reason that there is no count over the picture. */
+/**
+ * `explain(headline, detail)` lays the reason that there is no count over the picture.
+ * `mark(points)` rings and numbers places in it.
+ */
 export function livePicture(camera, addToFeed) {
   const image = el("img", { alt: "" });
   const [headline, detail] = [el("strong"), el("span")];
-  const element = el("div", { class: "view" }, image, el("div", { class: "cover" }, headline, detail));
+  const [marks, cue] = [el("div"), el("span", { class: "cue" })];
+  const element = el("div", { class: "view" }, image, el("div", { class: "marks" }, marks), cue, el("div", { class: "cover" }, headline, detail));
   let [shown, currentUntil, reason] = [null, -Infinity, null];
 
   function showAge() {
@@ -66,9 +70,22 @@ export function livePicture(camera, addToFeed) {
       if (reply.jpeg) {
         await new Promise((onload, onerror) => Object.assign(image, { onload, onerror, src: `data:image/jpeg;base64,${reply.jpeg}` }));
       }
+      if (marks.children.length) fitMarks();
+      setText(cue, reply.still_points ? `◆ ${reply.still_points} not moving` : "");
       [shown, currentUntil] = [{ view, size, frame: reply.frame }, askedAt + 1000 * reply.current_s];
     }
     showAge();
+  }
+
+  const fitMarks = () => marks.style.setProperty("--shape", image.naturalWidth / image.naturalHeight || 0);
+
+  function mark(points) {
+    fitMarks();
+    marks.replaceChildren(...points.map(({ at: [x, y], number, ignored }) => {
+      const ring = el("i", { class: ignored && "ignored" }, el("b", {}, number));
+      Object.assign(ring.style, { left: `${100 * x}%`, top: `${100 * y}%` });
+      return ring;
+    }));
   }
 
   function explain(...words) {
@@ -78,5 +95,5 @@ export function livePicture(camera, addToFeed) {
 
   addToFeed(element, { wanted, receive, showAge });
   showAge();
-  return { element, explain };
+  return { element, explain, mark };
 }

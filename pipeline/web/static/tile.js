@@ -79,5 +79,5 @@ export function cameraTile(name, addToFeed, href) {
       setText(value, figure ?? "");
     }
   }
-  return { element, update };
+  return { element, update, mark: picture.mark };
 }

@@ -42,7 +42,7 @@ def test_with_a_password_everything_but_health_needs_it_and_guessing_is_slowed(s
     assert call(run, "/")[0] == 303
     paths = call(run, "/openapi.json", headers=KEY)[1]["paths"]
     for path in paths.keys() - {"/healthz", "/signin"}:
-        concrete = path.format(name="gate", alert_id=alert, still_id="0")
+        concrete = path.format(name="gate", alert_id=alert, still_id="0", point_id="0")
         for method in paths[path]:
             assert call(run, concrete, method.upper())[0] == 401
 
@@ -76,6 +76,7 @@ def test_every_route_answers_as_openapi_describes_it_and_gives_away_no_password(
     bodies = {
         "/signin": {"password": ""},
         "/api/alerts/{alert_id}/notes": {"note": "seen"},
+        "/api/cameras/{name}/still-points/{point_id}": {"ignored": True},
         "/api/pictures": {"pictures": [{"camera": "gate"}, {"camera": "down"}]},
     }
     statuses = {
@@ -83,20 +84,21 @@ def test_every_route_answers_as_openapi_describes_it_and_gives_away_no_password(
         "/signout": 204,
         "/api/alerts/{alert_id}/notes": 204,
         "/api/cameras/{name}/accept-view": 409,
+        "/api/cameras/{name}/still-points/{point_id}": 404,
     }
     for path, operations in api["paths"].items():
         for method, operation in operations.items():
             if {"set-up", "checking"} & set(operation.get("tags", [])):
                 continue
             body = bodies.get(path) if method != "get" else None
-            known = path.format(name="gate", alert_id=alert)
+            known = path.format(name="gate", alert_id=alert, point_id="0")
             status, reply = call(run, known, method.upper(), body)
             assert status == statuses.get(path, 200), (path, reply)
             assert "hunter2" not in str(reply)
             if status == 200:
                 check_reply(api, reply, operation["responses"]["200"])
             if known != path:
-                unknown = path.format(name="none", alert_id="0" * 32)
+                unknown = path.format(name="none", alert_id="0" * 32, point_id="0")
                 status, reply = call(run, unknown, method.upper(), body)
                 assert status == 404
                 check_reply(api, reply, operation["responses"]["4XX"])

@@ -87,7 +87,7 @@ def test_a_phone_shows_no_tiny_text_and_does_not_scroll_sideways(site, visit, wh
 def test_a_camera_shows_only_the_figures_that_it_has(site, visit):
     page = visit(f"{site.run.dashboard}/#/camera/bare")
     expect(page.locator(".count")).to_have_text("5")
-    expect(page.locator("section:visible h2")).to_have_text(["History"])
+    expect(page.locator("section:visible h2")).to_have_text(["History", "How this view is counted"])
     assert "–" not in page.locator("main").inner_text()
     assert page.locator("table:visible").count() == 0
 
