@@ -20,7 +20,15 @@ from pipeline.tuning import runs
 log = logging.getLogger(__name__)
 
 Stage = Literal[
-    "idle", "starting", "before", "training", "quantising", "after", "failed", "cancelled"
+    "idle",
+    "starting",
+    "before",
+    "training",
+    "quantising",
+    "after",
+    "cancelling",
+    "failed",
+    "cancelled",
 ]
 """`before` and `after` measure the old and the new weights."""
 SHOWN_LINES = 30
@@ -45,9 +53,7 @@ class Tuner:
     def __init__(self, state_dir: Path) -> None:
         self.progress = Progress(stage="idle")
         self._state_dir = state_dir
-        self._thread: threading.Thread | None = None
         self._process: subprocess.Popen[str] | None = None
-        self._is_cancelled = False
         self._lock = threading.Lock()
 
     @property
@@ -62,20 +68,23 @@ class Tuner:
             folder = runs.new_folder(self._state_dir)
             folder.mkdir(parents=True)
             run.write(folder)
-            self.progress, self._is_cancelled = Progress(stage="starting"), False
+            self.progress = Progress(stage="starting")
             # The process is tied to the thread that starts it, so that thread stays until its end.
-            self._thread = threading.Thread(
+            threading.Thread(
                 target=self._supervise, args=(folder,), name="fine-tuning", daemon=True
-            )
-            self._thread.start()
+            ).start()
 
     def cancel(self) -> None:
+        """Does not wait, since at its priority the process may take seconds even to end."""
         with self._lock:
-            self._is_cancelled, thread = True, self._thread
-            if self._process:
-                self._process.kill()
-        if thread:
-            thread.join(10)
+            if self.is_running:
+                self.progress = Progress(stage="cancelling")
+                if self._process:
+                    self._process.kill()
+
+    @property
+    def _is_cancelled(self) -> bool:
+        return self.progress.stage == "cancelling"
 
     def _supervise(self, folder: Path) -> None:
         end = Progress(stage="failed", error="see the server's log")
@@ -86,7 +95,8 @@ class Tuner:
         finally:
             if end.stage != "idle":
                 shutil.rmtree(folder, ignore_errors=True)
-            self.progress = end
+            with self._lock:
+                self.progress = end
 
     def _follow(self, folder: Path) -> Progress:
         """Returns how the run ended."""
@@ -111,8 +121,9 @@ class Tuner:
                 except ValidationError:
                     output.append(line)
                     continue
-                if not (error := progress.error):
-                    self.progress = progress
+                with self._lock:
+                    if not (error := progress.error) and not self._is_cancelled:
+                        self.progress = progress
         if process.returncode == 0:
             return Progress(stage="idle")
         if self._is_cancelled:

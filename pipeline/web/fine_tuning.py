@@ -16,7 +16,7 @@ from pipeline.web.site_file import SiteFile, SitePath, changing
 from pipeline.web.stills import folder_of
 
 router = APIRouter(prefix="/api/fine-tuning", tags=["checking"])
-USUAL_STEPS = 400
+USUAL_STEPS = 600
 
 
 class Budget(BaseModel):
@@ -32,6 +32,8 @@ class Result(BaseModel):
     start: str
     trained_on: int
     outcome: runs.Outcome
+    unmeasured: list[str]
+    """The cameras that would count with these weights, but had no still to judge them by."""
     is_in_use: bool
 
 
@@ -72,6 +74,7 @@ def status(coordinator: Running, tuner: SiteTuner) -> FineTuning:
             start=run.start,
             trained_on=len(run.training),
             outcome=outcome,
+            unmeasured=[name for name in coordinator.cameras if name not in outcome.cameras],
             is_in_use=weights == model,
         )
     return FineTuning(

@@ -11,6 +11,7 @@ const STAGES = {
   training: "Training",
   quantising: "Making the weights quick",
   after: "Measuring the new weights",
+  cancelling: "Cancelling",
 };
 
 /** `onModel` gets the name of the model in use, again and again. */
@@ -35,13 +36,16 @@ export function fineTuningPanel(onModel) {
     el("p", { class: "muted" }, "All cameras share one model, which learns from all their saved stills. Live counting goes first, so this takes longer on a busy machine."),
     news, bar, result, refusal, el("div", { class: "controls" }, use, goBack, start, cancel));
 
-  function describeResult({ trained_on, outcome: { overall, cameras }, is_in_use }) {
+  function describeResult({ start: from, trained_on, outcome: { overall, cameras }, unmeasured, is_in_use }, model) {
+    const others = unmeasured.length > 3 ? `${unmeasured.length} cameras` : unmeasured.join(", ");
     const row = ([camera, { stills, before, after }]) =>
       el("tr", {}, [camera, stills, fixed(before), fixed(after)].map((cell) => el("td", {}, cell)));
     return [
       el("p", {}, `The new weights learnt from ${trained_on} stills. On ${overall.stills} others, the error went from `,
         el("b", {}, fixed(overall.before)), " to ", el("b", {}, fixed(overall.after)), "."),
       Object.keys(cameras).length > 1 ? table(["Camera", "Stills", "Before", "After"], el("tbody", {}, Object.entries(cameras).map(row))) : "",
+      el("p", { class: "error" }, others && `Their effect on ${others} is not known. Save stills there to see it.`),
+      el("p", { class: "error" }, is_in_use || from === model ? "" : "They were compared with another model than the one in use."),
       el("p", {}, is_in_use ? "They are in use, on every camera." : "They are not in use."),
     ];
   }
@@ -54,8 +58,8 @@ export function fineTuningPanel(onModel) {
     news.textContent = is_running ? `${STAGES[stage]}${percent}. You can leave this page.` : [ending, obstacle].filter(Boolean).join("\n");
     if (percent) bar.value = share;
     else bar.removeAttribute("value");
-    if (shownResult !== (shownResult = JSON.stringify(status.result))) {
-      result.replaceChildren(...(status.result ? describeResult(status.result) : []));
+    if (shownResult !== (shownResult = JSON.stringify([status.result, status.model]))) {
+      result.replaceChildren(...(status.result ? describeResult(status.result, status.model) : []));
     }
     [bar.hidden, cancel.hidden, start.hidden, start.disabled] = [!is_running, !is_running, is_running, Boolean(obstacle)];
     [use.hidden, goBack.hidden] = [!status.result || status.result.is_in_use, !status.can_go_back];

@@ -37,7 +37,7 @@ export function savedStills(url) {
     figures.replaceChildren(
       el("p", {}, "The count is off by ", el("b", {}, fixed(mae)), ` on average, with a bias of ${fixed(bias)}.`),
       el("p", { class: "muted" }, `Saved stills: ${stills}, with ${fixed(people / stills)} people on average.`),
-      el("p", { class: "error" }, learnt ? `The model was trained on ${learnt} of them, so its error on new pictures will be larger.` : ""));
+      el("p", { class: "error" }, learnt ? `The model was trained on ${learnt} of them, so its error on new pictures is likely to be larger.` : ""));
   }
 
   function outdate() {

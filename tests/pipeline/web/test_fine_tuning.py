@@ -27,6 +27,8 @@ cameras:
   gate:
     source: rtsp://127.0.0.1:{port}/offline
     ignore: [[[0, 0], [0.4, 0], [0.4, 1], [0, 1]]]
+  yard:
+    source: rtsp://127.0.0.1:{port}/offline
 """
 
 
@@ -64,7 +66,7 @@ def test_a_run_shows_its_progress_at_the_lowest_priority_and_is_cancelled(site, 
         "detail": "Fine-tuning is already running."
     }
     press(page, "Cancel")
-    expect(page.locator(".fine-tuning")).to_contain_text("Fine-tuning was cancelled.")
+    expect(page.locator(".fine-tuning")).to_contain_text("was cancelled.", timeout=120_000)
     assert not job.is_running()
     assert not list((site.config.parent / "state" / "models").iterdir())
 
@@ -92,6 +94,8 @@ def test_new_weights_are_judged_used_and_taken_back_and_the_error_is_that_of_eva
     expect(page.locator(".fine-tuning")).to_contain_text(
         f"learnt from 6 stills. On 2 others, the error went from {before:.1f} to {after:.1f}."
     )
+
+    expect(page.locator(".fine-tuning")).to_contain_text("Their effect on yard is not known.")
 
     press(page, "Use the new weights")
     expect(page.locator(".error-figures")).to_contain_text("was trained on 6 of them")

@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support import wait_until
+from tests.support.browsing import scrolls_sideways, smallest_text_px
 from tests.support.installing import press, reconfigure
 from tests.support.running import call
 
@@ -152,3 +153,11 @@ def test_a_reference_in_a_login_reaches_the_camera_as_text(site, http_server):
     assert call(site.run, "/api/new-camera", "POST", camera) == (200, {"name": "new"})
     wait_until(lambda: len(logins) > tested > 0)
     assert set(logins) == {f"${{LIMIT}}:{PASSWORD}"}
+
+
+@pytest.mark.parametrize("address", ["setup/gate", "rules/gate", "check/gate", "add"])
+def test_a_page_fits_a_phone(site, visit, address):
+    page = visit(f"{site.run.dashboard}/#/{address}", "phone")
+    page.locator(".canvas.ready, .rules li, form.form").first.wait_for()
+    assert not scrolls_sideways(page)
+    assert smallest_text_px(page) >= 12
