@@ -9,6 +9,7 @@ import { shapeList } from "./shape-list.js";
 import { KINDS, fromSettings, isAlike, merged, newShape, renames, toSettings } from "./shapes.js";
 import { undoHistory } from "./undo.js";
 
+const SAVING = "Saving…";
 const NO_PICTURE = "The camera has sent no picture, so its shapes cannot be drawn or moved. The rest can be changed.";
 
 function describeDoubt({ typed_m2: typed, measured_m2: measured }) {
@@ -155,6 +156,7 @@ function shapeEditor(name, setup) {
   async function save() {
     if (isSaving || (state.draft.length && !await settleDraft())) return;
     [isSaving, saves] = [true, saves + 1];
+    say(SAVING);
     try {
       const { area_doubts, dependants } = await json(`${url}/preview`, "POST", change());
       if (!await confirmAreas(area_doubts)) return;
@@ -170,6 +172,7 @@ function shapeEditor(name, setup) {
       if (error.status !== 409 || !await json(url).then(bringIn, () => false)) fail(error);
     } finally {
       isSaving = false;
+      if (verdict.textContent === SAVING) edited();
     }
   }
 
