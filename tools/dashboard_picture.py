@@ -19,7 +19,7 @@ from tests.support import ROOT
 from tests.support.browsing import QUIET, find_chromium
 from tests.support.running import Run
 
-SECONDS, RATE = 24, 4
+SECONDS, RATE = 40, 4
 LOW = Camera(height_m=7, tilt_deg=40, view_deg=60, size=(640, 360))
 FLOOR = floor_rectangle(LOW, (0, 7.5), (7, 5))
 DOOR = {"lines": {"door": {"points": [[0.5, 0.95], [0.5, 0.1]]}}}
@@ -53,6 +53,6 @@ with ExitStack() as stack:
     page.goto(run.dashboard)
     page.locator(".brand").click()
     page.locator(".alert").first.wait_for(timeout=60_000)
-    time.sleep(SECONDS / 2)
-    expect(page.locator(".cover:visible")).to_have_count(0)
+    time.sleep(SECONDS / 3)
     page.screenshot(path=ROOT / "docs" / "dashboard.jpg", quality=82)
+    expect(page.locator(".cover:visible")).to_have_count(0)

@@ -49,10 +49,10 @@ class AlertEvent(Message):
         """Whether the alert is still open after this event."""
         return self.event not in ("cleared", "ended")
 
-    def describe(self, unknown: str = "") -> str:
+    def describe(self, *, is_present: bool = False) -> str:
         """Returns text such as `gate, stairs: density 4.3 (limit 4)`.
 
-        `unknown` stands in the place of a value that is missing.
+        With `is_present`, it says that `value` is how things stand now, and not an event's.
         """
         place = ", ".join(filter(None, (self.camera, self.group, self.zone, self.line)))
         if self.metric == "health":
@@ -62,7 +62,9 @@ class AlertEvent(Message):
         else:
             name, unit, digits = WORDING.get(self.metric, (self.metric.replace("_", " "), "", 2))
             # A half is rounded up, so that a median of 18.5 people does not read "18 (limit 18)".
-            value = unknown if self.value is None else f"{round(self.value + 1e-9, digits):g}{unit}"
+            value = "" if self.value is None else f"{round(self.value + 1e-9, digits):g}{unit}"
+            if is_present:
+                value = f"now {value or 'unknown'}"
             what = " ".join(filter(None, (name, value, f"(limit {self.threshold:g}{unit})")))
         return f"{place}: {what}" if place else what
 

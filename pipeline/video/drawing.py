@@ -57,11 +57,16 @@ def draw_heat(picture: Picture, points: np.ndarray, density: np.ndarray) -> None
         [np.interp(level, HEAT_DENSITIES, ramp) for ramp in np.transpose(HEAT_COLOURS)]
     )
     opacity = np.interp(level, (0.7, 2), (0, 0.45))[..., None]
+    # The tint is smooth, so in a large picture a few rows share one row of it.
+    step = max(1, height // 270)
     kept, added = (
-        cv2.resize(layer.astype(np.uint8), (width, height))
+        cv2.resize(layer.astype(np.uint8), (width, -(-height // step)))
         for layer in (np.repeat(255 * (1 - opacity), 3, 2), tint * opacity)
     )
-    cv2.add(cv2.multiply(picture, kept, scale=1 / 255), added, picture)
+    for first in range(step):
+        rows = picture[first::step]
+        cv2.multiply(rows, kept[: len(rows)], rows, 1 / 255)
+        cv2.add(rows, added[: len(rows)], rows)
 
 
 def draw_shapes(
@@ -76,7 +81,7 @@ def draw_shapes(
         cv2.polylines(picture, [corners], True, WHITE, thickness + 2, cv2.LINE_AA)
         cv2.polylines(picture, [corners], True, colour, thickness, cv2.LINE_AA)
         if has_labels:
-            x, y = corners[np.argmax(corners[:, 1] - corners[:, 0] / 100)]
+            x, y = label_corner(corners)
             draw_label(picture, f"{name}: {_zone_text(zones.get(name))}", x, y, colour)
     for name, line in camera.lines.items():
         start, end = ends = np.multiply(line.points, size).astype(int)
@@ -91,6 +96,11 @@ def draw_shapes(
         if has_labels and (totals := lines.get(name)):
             text = f"{name}: {totals.in_} in, {totals.out} out"
             draw_label(picture, text, start[0], start[1], colour)
+
+
+def label_corner(polygon: np.ndarray) -> np.ndarray:
+    """The bottom left corner, under which a zone's label hides least of the zone."""
+    return polygon[np.argmax(polygon[:, 1] - polygon[:, 0] / 100)]
 
 
 def draw_overlay(picture: Picture, result: FrameResult, camera: Camera) -> None:

@@ -114,7 +114,7 @@ def _text_now(coordinator: Coordinator, event: AlertEvent) -> str:
     elif (camera := coordinator.cameras.get(event.camera or "")) and (count := camera.count):
         part = event.zone or event.line
         reading = (count.zones if event.zone else count.lines).get(part) if part else count
-    return replace(event, value=getattr(reading, event.metric, None)).describe(unknown="not known")
+    return replace(event, value=getattr(reading, event.metric, None)).describe(is_present=True)
 
 
 def _seconds(timestamp: str) -> float:

@@ -36,7 +36,7 @@ class WantedPictures(BaseModel):
 
 
 class PictureReply(BaseModel):
-    """A JPEG in base64, which is null if the asker has this frame.
+    """A JPEG in base64 and the labels to write on it. It has neither if the asker has this frame.
 
     It counts as current for another `current_s`, which is negative once it is old.
     `still_points` counts the points that have not moved for hours, and are not ignored.
@@ -45,6 +45,7 @@ class PictureReply(BaseModel):
     frame: int
     current_s: float
     still_points: int
+    labels: list[previews.Label]
     jpeg: str | None
 
 
@@ -56,7 +57,7 @@ def picture(
     size: Annotated[int, Query(ge=SMALLEST_PX, le=LARGEST_PX)] = 1280,
 ) -> Response:
     """The newest picture, with at most `size` pixels on its longer side."""
-    if not (found := coordinator.pool.ask(camera.name, previews.picture, view, size, None)):
+    if not (found := coordinator.pool.ask(camera.name, previews.picture, view, size)):
         raise HTTPException(404, NO_PICTURE)
     return Response(found.jpeg, media_type="image/jpeg")
 
@@ -74,7 +75,9 @@ def pictures(coordinator: Running, body: WantedPictures) -> dict[str, PictureRep
         for each in wanted:
             if time.monotonic() < deadline:
                 options = (each.view, each.size, each.has_frame)
-                found = coordinator.pool.ask(each.camera, previews.picture, *options)
+                found = coordinator.pool.ask(
+                    each.camera, previews.picture, *options, draws_labels=False
+                )
                 replies[each.camera] = _reply(found) if found else None
 
     by_machine = defaultdict(list)
@@ -95,5 +98,6 @@ def _reply(found: previews.Preview) -> PictureReply:
         frame=found.frame,
         current_s=round(found.current_s, 2),
         still_points=found.still_points,
+        labels=found.labels,
         jpeg=jpeg,
     )

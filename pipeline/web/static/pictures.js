@@ -36,6 +36,12 @@ export function pictureFeed(parent) {
   };
 }
 
+function placed(element, [x, y]) {
+  element.style.setProperty("--x", x);
+  element.style.setProperty("--y", y);
+  return element;
+}
+
 /**
  * `explain(headline, detail)` lays the reason that there is no count over the picture.
  * `mark(points)` rings and numbers places in it.
@@ -43,7 +49,8 @@ export function pictureFeed(parent) {
 export function livePicture(camera, addToFeed) {
   const image = el("img", { alt: "" });
   const [headline, detail] = [el("strong"), el("span")];
-  const [marks, cue] = [el("div"), el("span", { class: "cue" })];
+  const [labels, rings, cue] = [el("div", { class: "labels" }), el("div"), el("span", { class: "cue" })];
+  const marks = el("div", {}, labels, rings);
   const element = el("div", { class: "view" }, image, el("div", { class: "marks" }, marks), cue, el("div", { class: "cover" }, headline, detail));
   let [shown, currentUntil, reason] = [null, -Infinity, null];
 
@@ -69,24 +76,17 @@ export function livePicture(camera, addToFeed) {
     } else if (reply) {
       if (reply.jpeg) {
         await new Promise((onload, onerror) => Object.assign(image, { onload, onerror, src: `data:image/jpeg;base64,${reply.jpeg}` }));
+        marks.style.setProperty("--shape", image.naturalWidth / image.naturalHeight);
+        labels.replaceChildren(...reply.labels.map(({ text, at }) => placed(el("span", {}, text), at)));
       }
-      if (marks.children.length) fitMarks();
       setText(cue, reply.still_points ? `◆ ${reply.still_points} not moving` : "");
       [shown, currentUntil] = [{ view, size, frame: reply.frame }, askedAt + 1000 * reply.current_s];
     }
     showAge();
   }
 
-  const fitMarks = () => marks.style.setProperty("--shape", image.naturalWidth / image.naturalHeight || 0);
-
-  function mark(points) {
-    fitMarks();
-    marks.replaceChildren(...points.map(({ at: [x, y], number, ignored }) => {
-      const ring = el("i", { class: ignored && "ignored" }, el("b", {}, number));
-      Object.assign(ring.style, { left: `${100 * x}%`, top: `${100 * y}%` });
-      return ring;
-    }));
-  }
+  const mark = (points) => rings.replaceChildren(...points.map(({ at, number, ignored }) =>
+    placed(el("i", { class: ignored && "ignored" }, el("b", {}, number)), at)));
 
   function explain(...words) {
     reason = words.length ? words : null;

@@ -139,10 +139,10 @@ def test_a_note_is_kept_when_a_colleague_acknowledges_or_sending_fails(site, cro
 def test_info_has_one_name_and_its_own_colour_and_the_value_is_the_present_one(site, crowd, visit):
     crowd(12)
     page = visit(site.run.dashboard)
-    expect(page.locator(".alert .what")).to_have_text("△ INFO gate: count 12 (limit 10)")
+    expect(page.locator(".alert .what")).to_have_text("△ INFO gate: count now 12 (limit 10)")
     expect(page.locator(".tile .state")).to_have_text("△ INFO")
     crowd(15)
-    expect(page.locator(".alert .text")).to_have_text("gate: count 15 (limit 10)")
+    expect(page.locator(".alert .text")).to_have_text("gate: count now 15 (limit 10)")
     crowd(50)
     expect(page.locator(".alert")).to_have_count(8)
     colours = "(rows) => new Set(rows.map((row) => getComputedStyle(row).backgroundColor)).size"

@@ -72,6 +72,8 @@ def test_a_tile_has_its_name_as_text_and_points_that_can_be_seen(site, visit, sc
     red, green, _ = np.int16(Image.open(io.BytesIO(tile.locator("img").screenshot()))).T[:3]
     point_area_px = (green - red > 60).sum() / 5
     assert point_area_px > 20
+    expect(tile.locator(".labels span")).to_have_text(f"{ZONE}: 5")
+    expect(tile.locator(".labels span")).to_be_in_viewport(ratio=1)
 
 
 @pytest.mark.parametrize("where", ["", f"camera/{NAME_IN_URL}", "alerts", "report"])
