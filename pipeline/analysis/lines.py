@@ -11,6 +11,8 @@ from pipeline.config.shapes import Line
 from pipeline.messages.count import LineReading
 
 RATE_WINDOW_S, MIN_RATE_S = 60, 10
+STRIDING_M, STRIDING_CLEAR_M = 1.5, 0.25
+"""Someone who has walked this far toward a line is not swaying, and is clear of it sooner."""
 COAST_S = 0.7
 """For this long, someone who vanished just past a line is taken to walk on."""
 
@@ -48,12 +50,14 @@ class Walkers:
         axes = np.array([[x / length, -y], [y / length, x]])
         places, origins = (self.places - start) @ axes, (self.origins - start) @ axes
         across_m = np.abs(places[:, 1]) / self.tracks.px_per_m
+        is_striding = _side(places) * (self.tracks.travel_m @ axes[:, 1]) > STRIDING_M
+        clear_m = np.where(is_striding, STRIDING_CLEAR_M, CLEAR_M)
         if not self.upright.layout.ground:
-            return places, origins, across_m > CLEAR_M * np.hypot(y, UP_THE_PICTURE * x)
+            return places, origins, across_m > clear_m * np.hypot(y, UP_THE_PICTURE * x)
         on_floor = np.array([-y, x, y * start[0] - x * start[1]]) @ self.from_floor
         floor_m = np.abs(self.floor @ on_floor[:2] + on_floor[2]) / np.hypot(*on_floor[:2])
         # Under a low camera, a nod moves a person's place on the floor a long way.
-        return places, origins, (floor_m > CLEAR_M) & (across_m > HEAD_ERROR_M)
+        return places, origins, (floor_m > clear_m) & (across_m > HEAD_ERROR_M)
 
 
 class LineCounter:
