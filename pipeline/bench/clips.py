@@ -1,5 +1,6 @@
 """Simulated clips, encoded as a camera would: no B-frames, and a key frame every two seconds."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ import av
 import cv2
 import numpy as np
 
+from ehnet.images import Picture
 from pipeline.capture.opening import demux
 from pipeline.simulation.camera import Camera
 from pipeline.simulation.crowd import People, Stream
@@ -43,10 +45,14 @@ def make_clip(footage: Footage, folder: Path, frames: int = FRAMES) -> Path:
         _draw(footage, once)
     if frames == FRAMES:
         return once
-    repeated = folder / f"{footage}, {frames} frames.mp4"
-    with av.open(str(once)) as source:
+    return looped(once, frames)
+
+
+def looped(clip: Path, frames: int, rate: float = RATE) -> Path:
+    repeated = clip.with_stem(f"{clip.stem}, {frames} frames")
+    with av.open(str(clip)) as source:
         stream = source.streams.video[0]
-        repeat(stream, list(filter(None, demux(stream))), RATE, frames, repeated)
+        repeat(stream, list(filter(None, demux(stream))), rate, frames, repeated)
     return repeated
 
 
@@ -72,18 +78,25 @@ def _draw(footage: Footage, path: Path) -> None:
     stream = Stream((-26, 2), (26, 30), 4.6, seed=2, speed=0.8)
     luck = np.random.default_rng(0).random(len(stream.start))
     is_present = luck < footage.heads / len(painter.heads(stream.at(0)))
-    encoder, options = ENCODERS[footage.codec]
     noise = np.random.default_rng(0).integers(
         0, 7, (footage.height + FRAMES, footage.size[0], 3), np.uint8
     )
+
+    def paint(index: int) -> Picture:
+        people = People(*(part[is_present] for part in vars(stream.at(index / RATE)).values()))
+        return cv2.add(painter.paint(people), noise[index * 7 % FRAMES :][: footage.height])
+
+    encode(map(paint, range(FRAMES)), footage, path)
+
+
+def encode(pictures: Iterable[Picture], footage: Footage, path: Path) -> None:
+    encoder, options = ENCODERS[footage.codec]
     with av.open(str(path), "w") as output:
         options = options | {"preset": "veryfast", "tune": "zerolatency", "g": str(FRAMES)}
         video = output.add_stream(encoder, RATE, options)
         assert isinstance(video, av.VideoStream)
         video.codec_context.width, video.codec_context.height = footage.size
         video.codec_context.bit_rate = round(1e6 * MBIT_AT_720P * (footage.height / 720) ** 1.5)
-        for index in range(FRAMES):
-            people = People(*(part[is_present] for part in vars(stream.at(index / RATE)).values()))
-            picture = cv2.add(painter.paint(people), noise[index * 7 % FRAMES :][: footage.height])
+        for picture in pictures:
             output.mux(video.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
         output.mux(video.encode(None))

@@ -33,8 +33,10 @@ class Measured:
     memory_mb: float
     """PSS of all our processes, or RSS where the system has no PSS."""
     first_count_s: float
-    counts: list[int]
-    """The first camera's."""
+    counts: list[list[CountMessage]]
+    """Each camera's."""
+    cpu_ms: float
+    """The CPU time of all our processes, for each frame."""
 
     @property
     def fps(self) -> float:
@@ -53,7 +55,7 @@ def measure(settings: dict[str, Any], seconds: float, settle_s: float = 0.5) -> 
         process = subprocess.Popen(
             tethered(*python_module("pipeline"), "run", str(config)), stderr=log
         )
-        settled = started + STARTING_S
+        settled, cpu_s = started + STARTING_S, []
         try:
             while time.monotonic() < settled + seconds:
                 if item := subscription.get_message(timeout=0.2):
@@ -64,7 +66,9 @@ def measure(settings: dict[str, Any], seconds: float, settle_s: float = 0.5) -> 
                 if len(heard) == len(settings["cameras"]):
                     settled = min(settled, time.monotonic() + settle_s)
                 if not memory_mb and time.monotonic() > settled:
+                    cpu_s.append(_cpu_s(process.pid))
                     memory_mb = pss_mb(process.pid)
+            cpu_s.append(_cpu_s(process.pid))
             memory_mb = max(memory_mb, pss_mb(process.pid))
         finally:
             process.terminate()
@@ -85,7 +89,8 @@ def measure(settings: dict[str, Any], seconds: float, settle_s: float = 0.5) -> 
         float(p95),
         memory_mb,
         min(items[0][0] for items in heard.values() if items) - started,
-        [message.count for _, message in heard[next(iter(settings["cameras"]))]],
+        [[message for _, message in heard[name]] for name in settings["cameras"]],
+        1000 * (cpu_s[-1] - cpu_s[0]) / max(1, len(latencies)),
     )
 
 
@@ -97,3 +102,12 @@ def pss_mb(pid: int) -> float:
             memory = process.memory_full_info()
             total += getattr(memory, "pss", memory.rss)
     return total / 1e6
+
+
+def _cpu_s(pid: int) -> float:
+    total = 0.0
+    with contextlib.suppress(psutil.Error):
+        parent = psutil.Process(pid)
+        for process in (parent, *parent.children(recursive=True)):
+            total += sum(process.cpu_times()[:2])
+    return total

@@ -30,6 +30,8 @@ FOOTAGE = (
     *(Footage(height, codec="hevc") for height in (720, 1080)),
 )
 LIVE_FPS = 5
+MOST_GAIN = 20
+"""A fitted view is at most this many times as quick as the network on whole frames."""
 
 
 def row(*cells: object) -> str:
@@ -62,7 +64,7 @@ class Bench:
     def long_clip(self, footage: Footage) -> Path:
         """Long enough that the measuring ends first."""
         fps = 1 / peers.network(self.counter, peers.first_picture(make_clip(footage, self.folder)))
-        return make_clip(footage, self.folder, round(fps * (self.seconds + 3)))
+        return make_clip(footage, self.folder, round(MOST_GAIN * fps * (self.seconds + 3)))
 
     def stream(self, clip: Path, cameras: int, **settings: Any) -> Measured:
         """The server and the senders run on this machine too, and take their share of it."""
@@ -119,7 +121,13 @@ def files(bench: Bench) -> Iterator[str]:
         name = f"{copies} x {footage}" if copies > 1 else footage
         cost = 1e9 / result.fps / (footage.size[0] * footage.size[1])
         timing = (round(result.p50_ms), round(result.p95_ms), round(result.memory_mb))
-        yield row(name, round(statistics.median(result.counts)), result.fps, cost, *timing)
+        yield row(
+            name,
+            round(statistics.median(each.count for each in result.counts[0])),
+            result.fps,
+            cost,
+            *timing,
+        )
 
 
 def live(bench: Bench) -> Iterator[str]:

@@ -125,7 +125,9 @@ class CameraPipeline:
             self.fixtures.watch(frame.pts, layout.without_ignored(seen.heads), view)
         problem, fault = self.analyzer.problem, self.analyzer.health.reported
         trouble, path = (
-            (str(problem), problem.path) if problem else (fault and REASONS[fault], None)
+            (str(problem), problem.path)
+            if problem
+            else (REASONS[fault] if fault else self.analyzer.too_slow, None)
         )
         stamp = (frame.index, frame.pts, frame.read_at, result.valid_s, frame.size)
         places = (result.heads.points / frame.size).tolist() if result.reading else []

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,11 +28,29 @@ REASONS = {
 REPORT_AFTER_S = 2
 REPORT_PARTIAL_AFTER_S = 5
 """Longer, so that a vehicle or its headlights can pass."""
+STANDS_S, STEADY_COUNT, STEADY_LIGHT = 0.17, 0.9, 3
+"""A good verdict stands for this long, while the count keeps this share and the mean grey level
+changes by less than this. A fast camera is thus judged about five times a second."""
 BLOCK_CENTRES = (np.argwhere(np.ones(GRID))[:, ::-1] + 0.5) / GRID[::-1]
 
 
 def fault_keys(camera: str, ignored: Collection[str]) -> dict[str, AlertKey]:
     return {fault: AlertKey(camera, fault=fault) for fault in REASONS if fault not in ignored}
+
+
+class _GoodVerdict(NamedTuple):
+    """The last verdict, and what it was reached on."""
+
+    verdict: Verdict
+    time: float
+    light: float
+    count: int
+    layout: Layout | None
+
+    def stands(self, time: float, view: View, count: int, layout: Layout | None) -> bool:
+        is_recent = 0 < time - self.time < STANDS_S and layout is self.layout
+        is_as_full = count >= STEADY_COUNT * self.count
+        return is_recent and is_as_full and abs(view.light - self.light) < STEADY_LIGHT
 
 
 class CameraHealth:
@@ -64,6 +83,8 @@ class CameraHealth:
     def configure(self, camera: Camera) -> None:
         self._keys = fault_keys(self._name, camera.ignore_faults)
         self._rules = {alert_key_of(rule, self._name): rule for rule in camera.rules}
+        self._has_hidden_areas = bool(camera.hide)
+        self._good: _GoodVerdict | None = None
         self._tamper.may_pan = "moved" in camera.ignore_faults
 
     def accept_view(self) -> None:
@@ -75,6 +96,8 @@ class CameraHealth:
 
         `heads` are the counted heads in pixels. `layout` is None if the settings do not fit.
         """
+        if self._good and self._good.stands(time, view, len(heads), layout):
+            return self._good.verdict
         verdict = Verdict("misconfigured", is_blind=True)
         if layout:
             fractions = heads / layout.size
@@ -87,6 +110,10 @@ class CameraHealth:
                 verdict = Verdict("frozen", True, verdict.offset)
         self._raise(time, verdict)
         self._clear(time, verdict)
+        # A hidden area has to follow the camera in every single picture.
+        may_stand = verdict.fault is None and not self._has_hidden_areas
+        good = _GoodVerdict(verdict, time, view.light, len(heads), layout)
+        self._good = good if may_stand else None
         return verdict
 
     def _raise(self, time: float, verdict: Verdict) -> None:

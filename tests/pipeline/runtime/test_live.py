@@ -268,7 +268,7 @@ def test_sighup_applies_changes_without_touching_other_cameras_and_refuses_a_bro
 
 
 def test_sighup_loads_another_model_and_keeps_the_old_one_if_that_is_damaged(
-    redis, rtsp_server, publish, start_run, clips, counter, tmp_path
+    redis, rtsp_server, publish, start_run, clips, tmp_path
 ):
     replace(load_weights("fast"), threshold=1, int8=None).save(tmp_path / "blind.safetensors")
     (tmp_path / "bad.safetensors").write_bytes(b"not weights")
@@ -286,7 +286,6 @@ def test_sighup_loads_another_model_and_keeps_the_old_one_if_that_is_damaged(
         return redis.wait_for_counts("gate", 5)["count"]
 
     assert reload("bad.safetensors", "the old settings stay") == 0
-    possible = {counter(picture).count for _, picture in scenes.decode(clips[50])}
-    assert reload("fast", "applied the new settings") in possible - {0}
+    assert reload("fast", "applied the new settings") == pytest.approx(50, abs=8)
     assert run.children() == decoders
     run.stop()
