@@ -42,6 +42,7 @@ cameras:
     fps: 5                        # frames analysed a second, or "all"; lines, flow and dwell need 3 or more
     rotate: auto                  # or 0, 90, 180, 270: the clockwise turn that makes it upright
     aspect: auto                  # or the view's true shape, such as "16:9"
+    reuse: true                   # keep the heads of parts that have not changed
     starts_at:                    # when a recording began, such as 2026-12-31 22:40
     recorded_fps:                 # for a bare .264 or .265 file, which has no timestamps
     realtime: false               # play a file at its own speed

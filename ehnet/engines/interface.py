@@ -5,7 +5,7 @@ from typing import Protocol
 from ehnet.anchors import Floats
 from ehnet.images import Picture
 
-SHEET_SIZES = ((288, 160), (576, 160), (512, 288), (768, 432), (1280, 720))
+SHEET_SIZES = ((288, 160), (512, 192), (512, 288), (768, 432), (1280, 720))
 """Widths and heights, from the smallest, on which every engine is at its quickest."""
 
 

@@ -37,6 +37,8 @@ def capacity(bench: Bench, site: Site) -> Iterator[str]:
             cause = f"{camera.source.shown}: {explain(error, live=camera.source.live)}"
             raise InferenceError(site.origin.explain(("cameras", name, "source"), cause)) from None
         settings = shapes_of(camera) | {"source": str(clip), "fps": camera.fps}
+        # The machine has to keep up when a crowd fills the view, however quiet the sample is.
+        settings |= {"reuse": False, "rotate": camera.rotate, "aspect": camera.aspect}
         settings["alerts"] = [r.model_dump(by_alias=True, exclude_none=True) for r in camera.alerts]
         settings["capacity"], settings["blur_heads"] = camera.capacity, camera.blur_heads
         copies = range(bench.counter.concurrency)

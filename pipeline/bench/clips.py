@@ -89,11 +89,11 @@ def _draw(footage: Footage, path: Path) -> None:
     encode(map(paint, range(FRAMES)), footage, path)
 
 
-def encode(pictures: Iterable[Picture], footage: Footage, path: Path) -> None:
+def encode(pictures: Iterable[Picture], footage: Footage, path: Path, rate: int = RATE) -> None:
     encoder, options = ENCODERS[footage.codec]
     with av.open(str(path), "w") as output:
         options = options | {"preset": "veryfast", "tune": "zerolatency", "g": str(FRAMES)}
-        video = output.add_stream(encoder, RATE, options)
+        video = output.add_stream(encoder, rate, options)
         assert isinstance(video, av.VideoStream)
         video.codec_context.width, video.codec_context.height = footage.size
         video.codec_context.bit_rate = round(1e6 * MBIT_AT_720P * (footage.height / 720) ** 1.5)

@@ -60,6 +60,7 @@ class Camera(Section):
     fps: float | Literal["all"] = 5.0
     rotate: Rotation = "auto"
     aspect: Aspect = "auto"
+    reuse: bool = True
     starts_at: TypedTime | None = None
     recorded_fps: Positive | None = None
     realtime: bool = False

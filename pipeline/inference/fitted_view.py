@@ -177,7 +177,7 @@ class FittedView:
             rows.expect(known.scales)
         if grid.orientation != (self._planner.grid.orientation if self._planner else Orientation()):
             log.info("%s: %s", camera, grid.orientation.describe())
-        self._planner = Planner(grid, rows, self._pace.look_s)
+        self._planner = Planner(grid, rows, self._pace.look_s, reuse=self._camera.reuse)
         return self._planner
 
     def _sure(self, rows: Floats) -> Floats:

@@ -42,9 +42,9 @@ class Plan(NamedTuple):
 class Planner:
     """Plans the frames of one camera in one orientation, in their order."""
 
-    def __init__(self, grid: Grid, rows: RowScales, look_s: float) -> None:
+    def __init__(self, grid: Grid, rows: RowScales, look_s: float, *, reuse: bool) -> None:
         """Whatever changes gets a look within `look_s`, unless it is someone who is counted."""
-        self.grid, self.rows = grid, rows
+        self.grid, self.rows, self._reuse = grid, rows, reuse
         self.changed_at = np.full(grid.shape, -np.inf)
         self._changes = ChangeDetector(grid)
         self._refresh, self._look = Turns(grid, REFRESH_S), Turns(grid, look_s)
@@ -60,6 +60,7 @@ class Planner:
         if self.planned_at is not None:
             self.changed_at[changed] = time
         self.planned_at = time
+        changed |= not self._reuse
         stale = changed | (self.rows.scales[:, None] > FINER * self._counted_scale)
         for tile in self._refresh.due(time):
             stale[tile.cells] = True

@@ -20,9 +20,9 @@ from pipeline.inference.grid import Box, Grid
 
 MARGIN = Box(16, 16, 16, 32)
 """What the network sees round a piece. Most is below it, where the bodies are."""
-SMALLEST_CUT_PX = 112
+SMALLEST_CUT_PX = 96
 """A piece is not cut to fill a room with a shorter side, which would be mostly margin."""
-LEAST_FILL, WASTE = 0.62, 1.08
+LEAST_FILL, WASTE = 0.55, 1.25
 
 
 class Piece(NamedTuple):
@@ -103,15 +103,11 @@ def pack(pieces: list[Piece]) -> list[Sheet]:
     """Every core is in the sheets exactly once, though a piece may be cut into several."""
     waiting, sheets = [_measured(piece) for piece in pieces if piece.core.area], []
     while waiting:
-        size = _shape_for(waiting)
-        rooms, placed = [Box(0, 0, *size)], []
-        while rooms and waiting:
-            left, top, right, bottom = rooms.pop()
-            if taken := _take(waiting, (right - left, bottom - top)):
-                x, y = left + taken[1], top + taken[0]
-                placed.append((taken[2], Box(left, top, x, y)))
-                rooms += [Box(left, y, right, bottom), Box(x, top, right, y)]
-        sheets.append(Sheet(size, placed))
+        area = _area(waiting)
+        least, most = min(area / 3, math.prod(SHEET_SIZES[-1])), area / LEAST_FILL
+        sizes = [size for size in SHEET_SIZES if least <= math.prod(size) <= most]
+        sheet, waiting = min((_fill(size, waiting) for size in sizes or SHEET_SIZES[:1]), key=_cost)
+        sheets.append(sheet)
     return sheets
 
 
@@ -124,15 +120,32 @@ def _measured(piece: Piece) -> Measured:
     return bottom - top, right - left, piece
 
 
-def _shape_for(waiting: list[Measured]) -> Size:
-    """Returns the smallest shape that holds them all or, if that would be too empty, the next."""
-    if len(waiting) == 1 and (waiting[0][1], waiting[0][0]) in SHEET_SIZES:
-        return waiting[0][1], waiting[0][0]
-    area = WASTE * sum(height * width for height, width, _ in waiting)
-    for smaller, shape in zip(SHEET_SIZES[:1] + SHEET_SIZES, SHEET_SIZES, strict=False):
-        if area <= math.prod(shape):
-            return shape if area >= LEAST_FILL * WASTE * math.prod(shape) else smaller
-    return SHEET_SIZES[-1]
+def _area(waiting: list[Measured]) -> int:
+    return sum(height * width for height, width, _ in waiting)
+
+
+def _fill(size: Size, waiting: list[Measured]) -> tuple[Sheet, list[Measured]]:
+    """Returns a sheet of this size, and what is left over."""
+    rooms, placed, waiting = [Box(0, 0, *size)], [], list(waiting)
+    while rooms and waiting:
+        left, top, right, bottom = rooms.pop()
+        if taken := _take(waiting, (right - left, bottom - top)):
+            x, y = left + taken[1], top + taken[0]
+            placed.append((taken[2], Box(left, top, x, y)))
+            # The corner that is left goes to the roomier side.
+            if (right - x) * (y - top) > (bottom - y) * (x - left):
+                rooms += [Box(x, top, right, bottom), Box(left, y, x, bottom)]
+            else:
+                rooms += [Box(left, y, right, bottom), Box(x, top, right, y)]
+    return Sheet(size, placed), waiting
+
+
+def _cost(choice: tuple[Sheet, list[Measured]]) -> float:
+    """Estimates the pixels of all sheets, if this one comes first."""
+    sheet, rest = choice
+    smallest = math.prod(SHEET_SIZES[0])
+    later = max(smallest, WASTE * _area(rest) + smallest / 2) if rest else 0
+    return math.prod(sheet.size) + later
 
 
 def _take(waiting: list[Measured], room: Size) -> Measured | None:

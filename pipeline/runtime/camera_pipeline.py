@@ -98,7 +98,7 @@ class CameraPipeline:
             )
             dropped = before.alert_keys - self.analyzer.alert_keys
             self._alert_manager.end(self._alert_manager.open.keys() & dropped)
-            if _geometry(camera) != _geometry(before.camera):
+            if _fit_settings(camera) != _fit_settings(before.camera):
                 self.counter = self._new_counter(self.counter.fit if same_source else None)
 
     def use_model(self, model: Model) -> None:
@@ -171,8 +171,8 @@ def _with_view(job: Job[Callable[[], Seen]], frame: Frame) -> Job[Inference]:
     return (yield from job), take_view(frame.pixels)
 
 
-def _geometry(camera: Camera) -> tuple[object, ...]:
-    return camera.source, camera.rotate, camera.aspect, camera.ground
+def _fit_settings(camera: Camera) -> tuple[object, ...]:
+    return camera.source, camera.rotate, camera.aspect, camera.ground, camera.reuse
 
 
 def _stored_fit(known: KnownView) -> Fit | None:

@@ -91,6 +91,18 @@ def test_people_who_stand_still_for_five_minutes_stay_counted_at_little_cost():
     assert watcher.engine.pixels < 0.35 * 450 * 640 * 288
 
 
+def test_without_reuse_a_still_picture_costs_as_much_as_a_moving_one():
+    picture, work = paint(SIZE, street(0)), []
+    for reuse in (True, False):
+        watcher = Watcher(reuse=reuse)
+        for n in range(3):
+            watcher.engine.pixels = 0
+            watcher.see(n / 25, picture)
+        work.append(watcher.engine.pixels)
+    assert work[0] == 0
+    assert work[1] > 0.2 * 1280 * 720
+
+
 def test_someone_who_fades_in_too_slowly_for_any_two_frames_to_differ_is_counted():
     figures, watcher = street(0, rows=(170,)), Watcher()
     empty, full = paint(SIZE, []), paint(SIZE, figures)
