@@ -44,12 +44,12 @@ class _GoodVerdict(NamedTuple):
     verdict: Verdict
     time: float
     light: float
-    count: int
+    people: int
     layout: Layout | None
 
-    def stands(self, time: float, view: View, count: int, layout: Layout | None) -> bool:
+    def stands(self, time: float, view: View, people: int, layout: Layout | None) -> bool:
         is_recent = 0 < time - self.time < STANDS_S and layout is self.layout
-        is_as_full = count >= STEADY_COUNT * self.count
+        is_as_full = people >= STEADY_COUNT * self.people
         return is_recent and is_as_full and abs(view.light - self.light) < STEADY_LIGHT
 
 
