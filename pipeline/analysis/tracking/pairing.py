@@ -20,7 +20,7 @@ TAIL = 8
 """The degrees of freedom of Student's t. People turn and stop more than a Gaussian allows."""
 FLOW_ERROR_M = 0.09
 FLOW_TRUST = 0.5
-STOPPED_ERROR_M, STOPPED_COST = 0.6, 2.0
+STOPPED_ERROR_M, STOPPED_COST = 0.6, 3.0
 SIZE_ERROR = 0.25
 COLOUR_ERROR, COLOUR_WEIGHT = 25, 0.7
 UNSEEN_COST, UNSEEN_COST_PER_S = 1.0, 0.3
