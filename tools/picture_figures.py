@@ -70,6 +70,7 @@ def measure(still, size, people, folder):
                 draw_overlay(picture, result, plain)
             with timed("An overlay: H.264"):
                 writer.write(picture, number / 5)
+            del picture  # Otherwise a later step would be charged for freeing it.
     return {step: np.median(values) for step, values in times.items()}
 
 

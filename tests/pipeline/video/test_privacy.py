@@ -6,11 +6,12 @@ import cv2
 import numpy as np
 import pytest
 
+import pipeline
 from pipeline.capture.pixels import Pixels
-from pipeline.inference.model import Model
 from pipeline.simulation.trial import Trial, exact_heads
 from pipeline.video.blur_mask import BlurMask
 from pipeline.video.held_frame import HeldFrame
+from pipeline.video.outputs import VideoOutputs
 from pipeline.video.privacy import HIDDEN_GREY
 from pipeline.video.snapshot import Snapshot
 from tests.support import blindings, scenes, shared
@@ -45,28 +46,27 @@ def learned():
     return mask
 
 
-def test_99_percent_of_real_heads_are_covered_and_most_of_the_picture_is_sharp(counter):
+def test_99_percent_of_real_heads_are_covered_and_most_of_the_picture_is_sharp(
+    counter, monkeypatch
+):
     tracks = np.loadtxt(shared("video/campus_tracks.csv"), delimiter=",", skiprows=1)
-    model, mask, covered, sharp = Model(counter, 1, ""), BlurMask(), [], []
-    for frame, (time, picture) in enumerate(scenes.decode(shared("video/campus.mp4"))):
-        if frame % 2:
-            continue
-        shown = show(mask, time, picture, model.find_possible_heads(picture)[1])
-        sharp.append((shown == luma(picture)).mean())
-        for left, top, width, height in tracks[tracks[:, 0] == frame, 2:6].clip(0):
+    mask, covered, sharp = BlurMask(), [], []
+
+    def check(outputs, pixels, result, camera, possible_heads):
+        result = replace(result, blur_mask=mask.update(result.pts, pixels, possible_heads))
+        shown = HeldFrame(pixels, result, BLURRING.analyzer.camera).pixels()[0].luma
+        sharp.append((shown == pixels.luma).mean())
+        for left, top, width, height in tracks[tracks[:, 0] == result.index, 2:6].clip(0):
             rows = slice(int(top), int(top + 0.2 * height))
             columns = slice(int(left + 0.25 * width), int(left + 0.75 * width))
             covered.append(is_flat(shown[rows])[:, columns].all())
+
+    monkeypatch.setattr(VideoOutputs, "show", check)
+    frames = list(pipeline.count_video(shared("video/campus.mp4"), counter=counter))
     print(f"{np.mean(covered):.1%} of {len(covered)} heads, {np.median(sharp):.0%} left sharp")
+    assert len(frames) == len(sharp) == 398
     assert np.mean(covered) >= 0.99
     assert np.median(sharp) > 0.5
-
-
-def test_the_heads_to_count_are_the_same_with_possible_ones_as_without(counter):
-    picture = scenes.picture(50)
-    heads, possible = Model(counter, 1, "").find_possible_heads(picture)
-    assert np.array_equal(heads.points, counter(picture).points)
-    assert np.array_equal(possible.points, counter(picture, threshold=0.1).points)
 
 
 def test_someone_whom_the_model_misses_stays_blurred_for_as_long_as_they_stir():
