@@ -128,19 +128,21 @@ class FittedView:
         This is for a first frame, and for a camera so slow that the next frame would be too late.
         """
         found, before = (yield from _find(frame.pixels, plan.pieces)), plan.planner.rows.scales
-        self._absorb(plan, found)
+        rows = self._absorb(plan, found)
         self._learn(self._lessons.pop(), frame.camera)
         assert self._planner
         if self._planner is plan.planner:
             if np.abs(np.log(plan.planner.rows.scales / before)).max() < np.log(FINER):
-                return partial(self._finish, plan, [])
-            plan.planner.recount(plan.stale)
+                return partial(self._hand_over, rows, plan.planner.grid)
+            plan.planner.recount()
         return (yield from self._run(self._planner.plan(frame.pts, frame.pixels), frame.pixels))
 
     def _finish(self, plan: Plan, found: Found) -> Seen:
+        return self._hand_over(self._absorb(plan, found), plan.planner.grid)
+
+    def _hand_over(self, rows: Floats, grid: Grid) -> Seen:
         self._running.popleft()
         self._is_surveying = False
-        rows, grid = self._absorb(plan, found), plan.planner.grid
         rows = rows[np.argsort(-rows[:, CONFIDENCE], kind="stable")]
         points = in_source_pixels(rows[:, :2], grid.to_source, grid.source_size)
         possible = Heads(points, rows[:, CONFIDENCE], rows[:, SPACING], rows[:, SIZE])

@@ -15,9 +15,10 @@ from pipeline.inference.turns import Turns
 COUNT, LOOK, NEAR = "count", "look", "near"
 """A piece is counted, or is a look at full detail for small heads, or one for very large heads."""
 REFRESH_S = 5
-"""Even a part that seems unchanged is counted again this often."""
+"""The whole picture is counted this often, even if it seems unchanged."""
+NEARLY_ALL = 0.9
 FINER = 1.3
-"""So is one whose scale has risen by this factor."""
+"""A part is counted again when its scale has risen by this factor."""
 FULL_DETAIL = 0.8
 """A part that is counted at this scale needs no look."""
 LOOK_ANYWAY_S = 30
@@ -34,6 +35,8 @@ class Plan(NamedTuple):
     time: float
     stale: np.ndarray
     """The cells that are counted anew."""
+    restored: np.ndarray
+    """The cells that look as they did when the picture was last counted whole."""
     scales: np.ndarray
     """The scale of each cell's newest count."""
     pieces: list[Piece]
@@ -47,42 +50,49 @@ class Planner:
         self.grid, self.rows, self._reuse = grid, rows, reuse
         self.changed_at = np.full(grid.shape, -np.inf)
         self._changes = ChangeDetector(grid)
-        self._refresh, self._look = Turns(grid, REFRESH_S), Turns(grid, look_s)
-        self._look_anyway = Turns(grid, LOOK_ANYWAY_S)
-        self._counted_scale = np.zeros(grid.shape)
+        self._look, self._look_anyway = Turns(grid, look_s), Turns(grid, LOOK_ANYWAY_S)
+        self._counted_scale, self._whole_scale = np.zeros((2, *grid.shape))
+        self._whole_at = -np.inf
         self._needs_look = np.ones(grid.shape, bool)
         self._people: Floats = np.zeros((0, 5), np.float32)
         self.planned_at: float | None = None
         self._near_at, self._has_near, self._is_near_stale = -np.inf, False, True
 
     def plan(self, time: float, pixels: Pixels) -> Plan:
-        changed = self._changes.changed(pixels)
+        differs, changed = self._changes.compare(pixels)
         if self.planned_at is not None:
             self.changed_at[changed] = time
         self.planned_at = time
-        changed |= not self._reuse
-        stale = changed | (self.rows.scales[:, None] > FINER * self._counted_scale)
-        for tile in self._refresh.due(time):
-            stale[tile.cells] = True
-        boxes, pieces = boxes_round(stale), []
-        self._changes.mark_counted(stale)
-        for box in boxes:
-            for band, scale in self.rows.bands(box):
-                self._counted_scale[band.cells][stale[band.cells]] = scale
-                pieces.append(Piece.of(self.grid, band, scale, COUNT))
-        self._needs_look |= changed
-        self._is_near_stale |= bool(boxes)
+        self._needs_look |= changed | (not self._reuse)
+        wanted = self.rows.scales[:, None]
+        restored = ~differs & (wanted <= FINER * self._whole_scale)
+        stale = ~restored & (changed | (wanted > FINER * self._counted_scale))
+        boxes = boxes_round(stale)
+        is_due = not self._reuse or time - self._whole_at >= REFRESH_S
+        if is_whole := is_due or sum(box.area for box in boxes) > NEARLY_ALL * stale.size:
+            boxes, stale[:], restored[:] = [self.grid.whole], True, False
+        pieces = []
+        for band, scale in (band for box in boxes for band in self.rows.bands(box)):
+            self._counted_scale[band.cells][stale[band.cells]] = scale
+            pieces.append(Piece.of(self.grid, band, scale, COUNT))
+        if is_whole:
+            self._whole_at, self._whole_scale = time, self._counted_scale.copy()
+            self._changes.mark_whole()
+        else:
+            self._counted_scale[restored] = self._whole_scale[restored]
+            self._changes.mark(stale, restored)
+        self._is_near_stale |= bool(boxes) or bool(changed.any())
         pieces += [*self._looks(time), *self._near_looks(time)]
-        return Plan(self, time, stale, self._counted_scale.copy(), pieces)
+        return Plan(self, time, stale, restored, self._counted_scale.copy(), pieces)
 
     def learn(self, time: float, counted: Floats, others: Floats, *, has_near: bool) -> None:
         """Takes a frame's counted heads, and those that its looks found."""
         self._people, self._has_near = counted, has_near
         self.rows.learn(time, np.concatenate([counted, others]))
 
-    def recount(self, cells: np.ndarray) -> None:
-        """Makes the next plan count these cells, and look for very large heads."""
-        self._counted_scale[cells], self._near_at = 0, -np.inf
+    def recount(self) -> None:
+        """Makes the next plan count the whole picture, and look for very large heads."""
+        self._whole_at = self._near_at = -np.inf
 
     def _looks(self, time: float) -> list[Piece]:
         anyway, tiles = self._look_anyway.due(time), self._look.due(time)

@@ -7,7 +7,7 @@ from ehnet.anchors import CONFIDENCE, SIZE, Floats
 from ehnet.scales import one_for_each_head
 from pipeline.inference.grid import Grid
 from pipeline.inference.planner import COUNT, NEAR, Plan
-from pipeline.inference.seams import stitch
+from pipeline.inference.seams import Part, stitch
 from pipeline.inference.sheets import Piece
 
 NOBODY: Floats = np.zeros((0, 5), np.float32)
@@ -25,7 +25,7 @@ class Tally:
 
     def __init__(self, grid: Grid, threshold: float) -> None:
         self.grid, self._threshold = grid, threshold
-        self._rows, self._near = NOBODY, NOBODY
+        self._whole = self._rows = self._near = NOBODY
 
     @property
     def has_near(self) -> bool:
@@ -34,19 +34,14 @@ class Tally:
 
     def update(self, plan: Plan, found: Found) -> Floats:
         """Replaces what was in the stale cells, and returns all candidates."""
-        stale, scales = plan.stale, plan.scales
         parts = [(rows, piece.depth_of(rows)) for piece, rows in found if piece.purpose == COUNT]
-        if parts and stale.all():
-            self._rows = stitch(parts)
-        elif parts:
-            lists = [self._rows, *(rows for rows, _ in parts)]
-            ends = np.cumsum([len(each) for each in lists[:-1]])
-            kept, *fresh = np.split(self.grid.depth_in(np.concatenate(lists), stale), ends)
-            depths = [np.minimum(depth, part[1]) for depth, part in zip(fresh, parts, strict=True)]
-            self._rows = stitch(list(zip(lists, [-kept, *depths], strict=True)))
+        if plan.stale.all():
+            self._whole = self._rows = stitch([(NOBODY, np.zeros(0)), *parts])
+        else:
+            self._rows = stitch([*self._kept(plan), *self._only_in(plan.stale, parts)])
         if near := [(piece, rows) for piece, rows in found if piece.purpose == NEAR]:
             rows = np.concatenate([r[r[:, SIZE] * p.scale > NEAR_FROM_PX] for p, r in near])
-            is_large = rows[:, SIZE] * scales[self.grid.cell_of(rows)] > TOO_LARGE_PX
+            is_large = rows[:, SIZE] * plan.scales[self.grid.cell_of(rows)] > TOO_LARGE_PX
             self._near = one_for_each_head(rows[is_large & (rows[:, CONFIDENCE] > self._threshold)])
         if not self.has_near:
             return self._rows
@@ -54,3 +49,16 @@ class Tally:
         is_on_it = cdist(self._rows[:, :2], self._near[:, :2]) < 0.6 * self._near[:, SIZE]
         is_on_it &= self._rows[:, SIZE, None] > 0.3 * self._near[:, SIZE]
         return np.concatenate([self._rows[~is_on_it.any(1)], self._near])
+
+    def _kept(self, plan: Plan) -> list[Part]:
+        """A count of the whole picture has the most context, so it stands wherever it still can.
+
+        Otherwise a thing that is mistaken for a head as somebody passes it would stay counted.
+        """
+        sources = ((self._whole, plan.restored), (self._rows, ~plan.restored & ~plan.stale))
+        return [(rows, self.grid.depth_in(rows, cells)) for rows, cells in sources]
+
+    def _only_in(self, cells: np.ndarray, parts: list[Part]) -> list[Part]:
+        every = self.grid.depth_in(np.vstack([NOBODY, *(rows for rows, _ in parts)]), cells)
+        depths = np.split(every, np.cumsum([len(rows) for rows, _ in parts], dtype=int))
+        return [(rows, np.minimum(a, b)) for (rows, a), b in zip(parts, depths, strict=False)]

@@ -75,7 +75,7 @@ def test_a_camera_too_slow_for_turns_counts_such_a_crowd_in_the_same_frame():
 def test_someone_right_before_the_lens_is_counted_among_small_heads():
     watcher, crowd = Watcher(), street(0, rows=(40, 95))
     crowd = crowd[crowd[:, 0] < 700]
-    watcher.see(0, paint(SIZE, crowd))
+    assert_found(watcher.see(0, paint(SIZE, crowd)), crowd)
     for n in range(2, 8):
         figures = np.vstack([crowd, (950 + 5 * n, 110, 180)])
         assert_found(watcher.see(n / 5, paint(SIZE, figures)), figures)
@@ -89,6 +89,20 @@ def test_people_who_stand_still_for_five_minutes_stay_counted_at_little_cost():
     for n in range(450):
         assert_found(watcher.see(n / 1.5, pictures[n % 7]), figures)
     assert watcher.engine.pixels < 0.35 * 450 * 640 * 288
+
+
+def test_a_mistake_that_is_made_as_somebody_passes_goes_away_with_them():
+    class Mistaken(FigureEngine):
+        def __call__(self, picture, *, is_part=False):
+            rows = super().__call__(picture)
+            return np.vstack([rows, rows + np.float32([0, 14, 0, 0, 0])]) if is_passing else rows
+
+    watcher, standing, counts = Watcher(Mistaken(), rotate=0), (100, 100, 12), []
+    for n in range(3):
+        is_passing = n == 1
+        figures = [standing, (400, 110, 12)] if is_passing else [standing]
+        counts.append(watcher.see(n / 5, paint((640, 360), figures)).heads.count)
+    assert counts == [1, 3, 1]
 
 
 def test_without_reuse_a_still_picture_costs_as_much_as_a_moving_one():
