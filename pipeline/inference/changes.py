@@ -30,7 +30,8 @@ class ChangeDetector:
         self._grid = grid
         self._whole = self._counted = self._newest = np.zeros((0, 0), np.uint8)
 
-    def compare(self, pixels: Pixels) -> Changes:
+    def compare(self, pixels: Pixels, head_px: np.ndarray) -> Changes:
+        """`head_px` is the size of a head in each row."""
         grid, quarter_turns = self._grid, self._grid.orientation.turn // 90
         size = (SAMPLES * grid.shape[1], SAMPLES * grid.shape[0])
         halved = pixels.halved(0, int(math.log2(grid.cell_px // SAMPLES)))
@@ -42,8 +43,8 @@ class ChangeDetector:
         noise = cv2.mean(cv2.threshold(difference, least, 0, cv2.THRESH_TRUNC)[1])[0]
         contrast = cv2.meanStdDev(small)[1].item()
         level = min(max(CONTRAST_SHARE * contrast, NOISE_FACTOR * noise, least), most)
-        since_whole = self._over(cv2.absdiff(small, self._whole), level)
-        return Changes(since_whole, self._over(difference, level))
+        since_whole = self._over(cv2.absdiff(small, self._whole), level, head_px)
+        return Changes(since_whole, self._over(difference, level, head_px))
 
     def mark_whole(self) -> None:
         """Notes that all of the picture that was compared last is counted."""
@@ -56,9 +57,11 @@ class ChangeDetector:
             samples = cv2.resize(cells.view(np.uint8), size, interpolation=cv2.INTER_NEAREST)
             cv2.copyTo(source, samples, self._counted)
 
-    def _over(self, difference: np.ndarray, level: float) -> np.ndarray:
+    def _over(self, difference: np.ndarray, level: float, head_px: np.ndarray) -> np.ndarray:
         differs = cv2.threshold(difference, level, 255, cv2.THRESH_BINARY)[1]
         changed = cv2.resize(differs, self._grid.shape[::-1], interpolation=cv2.INTER_AREA) > 0
         # A head may look like what is behind it, and then only the body below it shows a change.
         changed[:-1] |= changed[1:]
-        return changed
+        # The middle of a large head of plain hair can look the same after the head has moved.
+        cells_away = cv2.distanceTransform((~changed).view(np.uint8), cv2.DIST_C, 3)
+        return cells_away <= head_px[:, None] / 2 / self._grid.cell_px + 0.25

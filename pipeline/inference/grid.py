@@ -58,10 +58,13 @@ class Grid:
         return row.clip(0, self.shape[0] - 1), column.clip(0, self.shape[1] - 1)
 
     def depth_in(self, rows: np.ndarray, cells: np.ndarray) -> np.ndarray:
-        """Returns how far each row lies inside the true cells, up to half a cell either way."""
+        """Returns how far each row lies inside the true cells, up to half a cell.
+
+        More than that outside, the answer is minus infinity.
+        """
         places = (rows[:, :2] / self.cell_size - 0.5).T[::-1]
         share = map_coordinates(cells.view(np.uint8), places, float, order=1, mode="nearest")
-        return (share - 0.5) * self.cell_px
+        return np.where(share > 0, (share - 0.5) * self.cell_px, -np.inf)
 
     def covering(self, corners: np.ndarray) -> np.ndarray:
         """Returns the cells that lie in any of these (N, 4) rectangles of upright pixels."""

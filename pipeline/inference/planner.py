@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 
 from ehnet.anchors import SIZE, Floats
 from pipeline.capture.pixels import Pixels
@@ -22,6 +23,8 @@ FINER = 1.3
 FULL_DETAIL = 0.8
 """A part that is counted at this scale needs no look."""
 LOOK_ANYWAY_S = 30
+USUAL_HEAD_PX = 18
+"""As the network is shown it."""
 BODY = np.array([-1.2, -0.6, 1.2, 5.0])
 """The rectangle that a person fills, in heads from the middle of the head."""
 NEAR_EVERY_S, NEAR_SCALES = 0.3, (1 / 5, 1 / 16)
@@ -59,7 +62,7 @@ class Planner:
         self._near_at, self._has_near, self._is_near_stale = -np.inf, False, True
 
     def plan(self, time: float, pixels: Pixels) -> Plan:
-        differs, changed = self._changes.compare(pixels)
+        differs, changed = self._changes.compare(pixels, self._head_px())
         if self.planned_at is not None:
             self.changed_at[changed] = time
         self.planned_at = time
@@ -93,6 +96,12 @@ class Planner:
     def recount(self) -> None:
         """Makes the next plan count the whole picture, and look for very large heads."""
         self._whole_at = self._near_at = -np.inf
+
+    def _head_px(self) -> np.ndarray:
+        """Returns the size of the largest heads that are to be expected in each row."""
+        largest = USUAL_HEAD_PX / self.rows.scales
+        np.maximum.at(largest, self.grid.cell_of(self._people)[0], self._people[:, SIZE])
+        return maximum_filter1d(largest, 3)
 
     def _looks(self, time: float) -> list[Piece]:
         anyway, tiles = self._look_anyway.due(time), self._look.due(time)

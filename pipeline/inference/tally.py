@@ -38,7 +38,9 @@ class Tally:
         if plan.stale.all():
             self._whole = self._rows = stitch([(NOBODY, np.zeros(0)), *parts])
         else:
-            self._rows = stitch([*self._kept(plan), *self._only_in(plan.stale, parts)])
+            kept = self._kept(plan.restored)
+            outside = (kept, self.grid.depth_in(kept, ~plan.stale))
+            self._rows = stitch([outside, *self._only_in(plan.stale, parts)])
         if near := [(piece, rows) for piece, rows in found if piece.purpose == NEAR]:
             rows = np.concatenate([r[r[:, SIZE] * p.scale > NEAR_FROM_PX] for p, r in near])
             is_large = rows[:, SIZE] * plan.scales[self.grid.cell_of(rows)] > TOO_LARGE_PX
@@ -50,13 +52,13 @@ class Tally:
         is_on_it &= self._rows[:, SIZE, None] > 0.3 * self._near[:, SIZE]
         return np.concatenate([self._rows[~is_on_it.any(1)], self._near])
 
-    def _kept(self, plan: Plan) -> list[Part]:
+    def _kept(self, restored: np.ndarray) -> Floats:
         """A count of the whole picture has the most context, so it stands wherever it still can.
 
         Otherwise a thing that is mistaken for a head as somebody passes it would stay counted.
         """
-        sources = ((self._whole, plan.restored), (self._rows, ~plan.restored & ~plan.stale))
-        return [(rows, self.grid.depth_in(rows, cells)) for rows, cells in sources]
+        sources = ((self._whole, restored), (self._rows, ~restored))
+        return stitch([(rows, self.grid.depth_in(rows, cells)) for rows, cells in sources])
 
     def _only_in(self, cells: np.ndarray, parts: list[Part]) -> list[Part]:
         every = self.grid.depth_in(np.vstack([NOBODY, *(rows for rows, _ in parts)]), cells)

@@ -42,6 +42,17 @@ def test_nobody_is_lost_or_doubled_at_a_seam(seed):
         assert_found(watcher.see(n / 5, paint(SIZE, figures)), figures)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_people_who_come_and_go_leave_no_point_behind(seed):
+    rng, watcher, everyone = np.random.default_rng(seed), Watcher(), street(seed)
+    is_here = np.ones(len(everyone), bool)
+    for n in range(30):
+        figures = everyone[is_here].copy()
+        figures[:, 0] += rng.choice([0, 0, 0.3, -0.8], len(figures)) * figures[:, 2] * (n % 3 == 0)
+        assert_found(watcher.see(n / 5, paint(SIZE, figures)), figures)
+        is_here ^= rng.random(len(everyone)) < 0.1
+
+
 def test_near_ground_is_shrunk_and_a_far_crowd_is_enlarged():
     far = np.array([(x, y, 4) for x in range(300, 900, 14) for y in (20, 34, 48)])
     figures, watcher = np.vstack([far, street(0, rows=(400, 570))]), Watcher()
