@@ -77,6 +77,7 @@ def test_every_route_answers_as_openapi_describes_it_and_gives_away_no_password(
         "/signin": {"password": ""},
         "/api/alerts/{alert_id}/notes": {"note": "seen"},
         "/api/cameras/{name}/still-points/{point_id}": {"ignored": True},
+        "/api/groups/{name}/occupancy": {"count": 3},
         "/api/pictures": {"pictures": [{"camera": "gate"}, {"camera": "down"}]},
     }
     statuses = {
@@ -84,6 +85,7 @@ def test_every_route_answers_as_openapi_describes_it_and_gives_away_no_password(
         "/signout": 204,
         "/api/alerts/{alert_id}/notes": 204,
         "/api/cameras/{name}/accept-view": 409,
+        "/api/groups/{name}/occupancy": 409,
         "/api/cameras/{name}/still-points/{point_id}": 404,
     }
     for path, operations in api["paths"].items():
@@ -91,7 +93,8 @@ def test_every_route_answers_as_openapi_describes_it_and_gives_away_no_password(
             if {"set-up", "checking"} & set(operation.get("tags", [])):
                 continue
             body = bodies.get(path) if method != "get" else None
-            known = path.format(name="gate", alert_id=alert, point_id="0")
+            name = "both" if path.startswith("/api/groups") else "gate"
+            known = path.format(name=name, alert_id=alert, point_id="0")
             status, reply = call(run, known, method.upper(), body)
             assert status == statuses.get(path, 200), (path, reply)
             assert "hunter2" not in str(reply)
