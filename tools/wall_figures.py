@@ -123,6 +123,8 @@ def watched_round(run, browser, cameras):
     used = one_round(run)
     seen, opening_ms = page.evaluate("seen"), page.evaluate(OPEN_A_CAMERA)
     page.close()
+    # The page's processes must be gone before the next round begins to add up CPU time.
+    time.sleep(5)
     return used, seen, opening_ms
 
 

@@ -39,9 +39,9 @@ def site(redis, rtsp_server, publish, start_dot_run, dot_clips):
 def test_with_a_password_everything_but_health_needs_it_and_guessing_is_slowed(site):
     run, _, alert = site(web={"port": 0, "password": "open sesame"})
     assert call(run, "/healthz") == (200, {"ok": True})
-    assert call(run, "/")[0] == 303
+    assert [call(run, page)[0] for page in ("/", "/report.html")] == [303, 303]
     paths = call(run, "/openapi.json", headers=KEY)[1]["paths"]
-    for path in paths.keys() - {"/healthz", "/signin"}:
+    for path in paths.keys() - {"/healthz", "/signin", "/report.html"}:
         concrete = path.format(name="gate", alert_id=alert, still_id="0", point_id="0")
         for method in paths[path]:
             assert call(run, concrete, method.upper())[0] == 401
