@@ -39,7 +39,8 @@ class Tally:
             self._whole = self._rows = stitch([(NOBODY, np.zeros(0)), *parts])
         else:
             kept = self._kept(plan.restored)
-            outside = (kept, self.grid.depth_in(kept, ~plan.stale))
+            # A point exactly on a seam belongs to the fresh side.
+            outside = (kept, self.grid.depth_in(kept, ~plan.stale) - 1e-6)
             self._rows = stitch([outside, *self._only_in(plan.stale, parts)])
         if near := [(piece, rows) for piece, rows in found if piece.purpose == NEAR]:
             rows = np.concatenate([r[r[:, SIZE] * p.scale > NEAR_FROM_PX] for p, r in near])

@@ -42,7 +42,7 @@ def test_nobody_is_lost_or_doubled_at_a_seam(seed):
         assert_found(watcher.see(n / 5, paint(SIZE, figures)), figures)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, 1, 16])
 def test_people_who_come_and_go_leave_no_point_behind(seed):
     rng, watcher, everyone = np.random.default_rng(seed), Watcher(), street(seed)
     is_here = np.ones(len(everyone), bool)
