@@ -6,7 +6,6 @@ DATA holds `shanghaitech` and `video`. Clips are kept in FOLDER for the next run
 `scenes`, `campus`, `simulated`, `live` and `turned`; the default is all of them.
 """
 
-import csv
 import math
 import os
 import sys
@@ -26,6 +25,7 @@ from pipeline.bench.ours import measure
 from pipeline.bench.suites import LIVE_FPS, Bench, heading, row
 from pipeline.runtime.embedded_redis import embedded_redis
 from pipeline.video.writer import VideoWriter
+from tools.campus_truth import Labels
 
 DATA, EARLIER, FOLDER = (Path(each).resolve() for each in sys.argv[1:4])
 CODE = {"earlier": EARLIER, "now": Path(__file__).parents[1]}
@@ -86,13 +86,8 @@ def scenes(bench: Bench):
         yield compared(f"Part B at {height}p", speeds, errors)
 
 
-def campus_truth() -> np.ndarray:
-    with (DATA / "video" / "campus_tracks.csv").open() as file:
-        return np.bincount([int(box["frame"]) for box in csv.DictReader(file)])
-
-
 def campus(bench: Bench):
-    truth, clip = campus_truth(), FOLDER / "campus.mp4"
+    truth, clip = np.bincount(Labels(DATA, on_floor=False).rows["frame"]), FOLDER / "campus.mp4"
     clip.write_bytes(CAMPUS.read_bytes())
     runs = [
         run(bench, code, [looped(clip, 4 * len(truth), 10)], SECONDS, fps="all") for code in CODE
