@@ -23,7 +23,6 @@ from ehnet.presets import PRESETS
 from ehnet.training.learner import Learner
 from ehnet.training.recipe import Recipe
 from ehnet.weights import Weights
-from pipeline.capture.conversion import PictureConverter
 from pipeline.simulation.trial import Trial
 from pipeline.sinks.redis_client import connect
 from pipeline.video.drawing import draw_overlay
@@ -49,8 +48,7 @@ def seconds_each(work: Callable[[], object], budget_s: float = 2, threads: int =
 
 def first_picture(clip: Path) -> Picture:
     with av.open(str(clip)) as source:
-        stream = source.streams.video[0]
-        return np.ascontiguousarray(PictureConverter(stream)(next(source.decode(stream))))
+        return np.ascontiguousarray(next(source.decode(video=0)).to_ndarray(format="rgb24"), "u1")
 
 
 def simple_loop(clip: Path, weights: Weights, device: str, redis_url: str) -> float:
@@ -89,15 +87,15 @@ def vgg_encoder(picture: Picture, device: str) -> float:
     return eager(EHNet(PRESETS["paper"]).encoder, planes, device)
 
 
-def decoding(clip: Path, *, to_rgb: bool = False) -> float:
+def decoding(clip: Path) -> float:
     """With a decoder on every core."""
     frames = 100
 
     def pictures() -> Iterator[object]:
         with av.open(str(clip)) as source:
             stream = source.streams.video[0]
-            stream.codec_context.thread_count, upright = 1, PictureConverter(stream)
-            yield from (upright(frame) if to_rgb else frame for frame in source.decode(stream))
+            stream.codec_context.thread_count = 1
+            yield from source.decode(stream)
 
     def decode() -> None:
         endless = itertools.chain.from_iterable(pictures() for _ in itertools.count())

@@ -94,7 +94,7 @@ def compare(bench: Bench, clip: Path | None = None) -> Iterator[str]:
         "OpenCV, eager PyTorch, publish": 1
         / peers.simple_loop(clip, weights, bench.device, bench.redis_url),
         "VGG16-bn encoder alone, eager": 1 / peers.vgg_encoder(picture, bench.device),
-        "The limit: decoding and network alone": 1 / (decoding + network),
+        "Decoding and our network alone, on whole frames": 1 / (decoding + network),
     }.items():
         yield row(name, f"{fps:.2f}" if fps < 10 else fps, f"{ours.fps / fps:.2f}")
     eager = peers.eager(EHNet.from_weights(weights), torch.from_numpy(picture)[None], bench.device)
@@ -102,7 +102,6 @@ def compare(bench: Bench, clip: Path | None = None) -> Iterator[str]:
     yield "\n" + heading("Stage, alone", "ms a frame")
     for name, seconds in {
         "Decoding, all cores": decoding,
-        "Decoding and RGB, all cores": peers.decoding(clip, to_rgb=True),
         "Network and points, all cores": network,
         "Network in eager fp32 PyTorch, all cores": eager,
         "Health and alerts, one core": analysis,
