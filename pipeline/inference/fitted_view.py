@@ -198,6 +198,6 @@ def _find(pixels: Pixels, pieces: list[Piece]) -> Job[Found]:
     for sheet, rows in zip(sheets, answers, strict=True):
         possible = one_for_each_head(rows[rows[:, CONFIDENCE] > POSSIBLE_HEAD])
         for piece, own in sheet.sort_out(possible):
-            own[:, CONFIDENCE] -= crowd_margin(own[:, SPACING])
+            own[:, CONFIDENCE] -= crowd_margin(own[:, SPACING] * min(1, piece.scale))
             found.append((piece, own))
     return found

@@ -14,11 +14,11 @@ from pipeline.inference.sheets import MARGIN
 STEPS = 4
 """Scales are powers of two, with this many steps from one to the next."""
 LOWEST, HIGHEST = -4 * STEPS, STEPS
-IN_A_CROWD_PX, ALONE_PX = 10, 12
+IN_A_CROWD_PX, ALONE_PX = 11, 16
 """The heights at which the network is shown small heads. A crowd helps it to find each one."""
 SMALL_HEAD, GENEROSITY = 1 / 96, 0.3
 """Heads above this share of the picture's side are shown larger, by this power of their size. That
-finds more of them, and costs little, since they are shrunk so far in any case."""
+counts them better and costs little, since there is room for only a few."""
 CROWDED_SPACING = (1.5, 4)
 """From the first to the second of these distances, in heads, someone goes from crowded to alone."""
 ENLARGED_BELOW_PX = 5.5
@@ -120,7 +120,7 @@ class RowScales:
 
     def _steps_for(self, size_px: np.ndarray, spacing: np.ndarray) -> np.ndarray:
         shown_px = np.interp(spacing, CROWDED_SPACING, (IN_A_CROWD_PX, ALONE_PX))
-        small_px = max(IN_A_CROWD_PX, SMALL_HEAD * math.sqrt(math.prod(self._grid.size)))
+        small_px = SMALL_HEAD * math.sqrt(math.prod(self._grid.size))
         shown_px *= (size_px / small_px).clip(0.5) ** GENEROSITY
         steps = np.rint(STEPS * np.log2(shown_px / size_px)).astype(int)
         return steps.clip(LOWEST, np.where(size_px < ENLARGED_BELOW_PX, HIGHEST, 0))
