@@ -15,3 +15,5 @@ form.addEventListener("submit", async (event) => {
     error.textContent = "The server does not answer.";
   }
 });
+// Until now, the browser would have posted the form itself, which the server does not take.
+form.querySelector("button").disabled = false;

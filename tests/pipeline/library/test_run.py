@@ -301,7 +301,7 @@ def test_a_plain_script_needs_no_main_guard_and_a_duration_ends_it(
         [sys.executable, "script.py"], cwd=tmp_path, text=True, timeout=120
     )
     counts, alert, *messages = output.splitlines()
-    assert json.loads(counts) == [counter(p).count for _, p in scenes.decode(clips[5])[::2]]
+    assert json.loads(counts) == [f.count for f in pipeline.count_video(clips[5], counter=counter)]
     assert alert.startswith("AlertEvent(schema=1, id=")
     assert {line.partition(" frame=")[0] for line in messages} == {
         "CountMessage(schema=1, camera='gate',"

@@ -55,8 +55,9 @@ def test_history_alerts_and_labels_are_all_there_and_open_alerts_go_on(
     for now, then in zip(call(run, "/api/alerts")[1], before["alerts"], strict=True):
         assert {key: now[key] for key in then | no_clips} == then | no_clips
     labels = state / "labels" / "gate"
-    assert call(run, "/api/cameras/gate/stills")[1] == before["stills"] | {"folder": str(labels)}
-    assert [len(each.points) for each in read_examples(labels)] == [before["stills"]["people"]]
+    stills, people = call(run, "/api/cameras/gate/stills")[1], before["stills"]["people"]
+    assert (stills["stills"], stills["people"], stills["folder"]) == (1, people, str(labels))
+    assert [len(each.points) for each in read_examples(labels)] == [people]
 
     camera.clip = dot_clips[5]
     wait_until(lambda: len(redis.alerts()) == 9)

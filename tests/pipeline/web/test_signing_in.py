@@ -29,7 +29,7 @@ def site(start_shared_site):
 
 def sign_in(page, password):
     page.get_by_label("Password").fill(password)
-    page.keyboard.press("Enter")
+    page.get_by_role("button", name="Sign in").click()
 
 
 def test_a_wrong_password_is_refused(site, visit):
