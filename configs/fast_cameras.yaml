@@ -1,20 +1,20 @@
 # Teaches crowd weights to count on ordinary cameras. Give it --from, with `fast` or an earlier run.
 preset: fast
 sizes: true
-minutes: 115
+minutes: 112
 crop_px: 320
 batch: 10
 final_crop_px: 384
-seed: 2
-learning_rate: 1.0e-3
-encoder_learning_rate: 6e-4
+seed: 3
+learning_rate: 8e-4
+encoder_learning_rate: 5e-4
 data:
   - path: shanghaitech/part_A/train_data
-    share: 0.37
-    scale: [0.65, 1.4]
+    share: 0.33
+    scale: [0.55, 1.4]
   - path: shanghaitech/part_B/train_data
-    share: 0.235
-    scale: [0.5, 1.5]
+    share: 0.265
+    scale: [0.42, 1.4]
   - path: people                 # everyday photographs, squeezed square by their publisher
     unsure: people_unsure.csv
     share: 0.22
@@ -37,7 +37,7 @@ data:
   - path: empty                  # photographs with nobody in them
     nobody: true
     first: 30
-    share: 0.02
+    share: 0.03
     scale: [0.4, 2.0]
     validate_every: 0
   - path: simulated              # python -m pipeline.simulation.stills data/simulated

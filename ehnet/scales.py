@@ -27,7 +27,7 @@ TRUSTED_PX, TRUST_OCTAVES = (9, 72), 0.7
 """A scale has a say about heads between these sizes. Its say fades toward both ends."""
 MERGED_FROM_PX, SAME_HEAD = 14, 0.4
 """From that size, candidates closer than this share of their size are one head."""
-CROWDED_PX, CROWD_MARGIN = (6, 20), 0.1
+CROWDED_PX, CROWD_MARGIN = (4, 12), 0.2
 """A threshold that suits sparse scenes overcounts packed ones. So confidences are lowered by up to
 this margin as the distance between heads falls from the second length to the first."""
 
