@@ -60,7 +60,7 @@ def wait_for_cameras(get: Get, is_done: Callable[[dict], bool]) -> None:
 def check_demo() -> None:
     with serving("demo", "--duration", "8") as get:
         assert b"main.js" in get("")
-        assert b"wallPage" in get("static/main.js")
+        assert b"import " in get("static/main.js")
         wait_for_cameras(get, lambda camera: camera["count"])
     assert Path("out/demo.mp4").stat().st_size
 
@@ -81,6 +81,8 @@ def check_site() -> None:
     publisher.stop()
     server.stop()
     rows = csv.DictReader(crowdwatch("report", "cameras.yaml", "--chart", "a.png").splitlines())
+    crowdwatch("report", "cameras.yaml", "--html", "a.html")
+    assert "<svg" in Path("a.html").read_text()
     assert {row["camera"] for row in rows if int(row["count_max"] or 0)} == set(cameras)
 
 

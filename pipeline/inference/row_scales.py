@@ -14,7 +14,7 @@ from pipeline.inference.sheets import MARGIN
 STEPS = 4
 """Scales are powers of two, with this many steps from one to the next."""
 LOWEST, HIGHEST = -4 * STEPS, STEPS
-IN_A_CROWD_PX, ALONE_PX = 11, 16
+IN_A_CROWD_PX, ALONE_PX = 12, 17
 """The heights at which the network is shown small heads. A crowd helps it to find each one."""
 SMALL_HEAD, GENEROSITY = 1 / 96, 0.3
 """Heads above this share of the picture's side are shown larger, by this power of their size. That

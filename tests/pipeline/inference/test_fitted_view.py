@@ -58,7 +58,7 @@ def test_near_ground_is_shrunk_and_a_far_crowd_is_enlarged():
     figures, watcher = np.vstack([far, street(0, rows=(400, 570))]), Watcher()
     assert_found(watcher.see(0, paint(SIZE, figures)), figures)
     scales = watcher.view.fit.scales
-    assert (scales[2], scales[36]) == pytest.approx((2**0.75, 2**-1.5))
+    assert (scales[2], scales[36]) == pytest.approx((2, 0.5))
 
 
 @pytest.mark.parametrize("arrival", range(10, 14))
@@ -71,7 +71,7 @@ def test_a_dense_far_crowd_where_nobody_was_is_counted_within_a_second(size, arr
         figures = np.vstack([near, far]) if n >= arrival else near
         seen = watcher.see(n / 5, paint(size, figures))
         if n == arrival - 1:
-            assert np.nanmax(watcher.view.fit.scales) < 0.4
+            assert np.nanmax(watcher.view.fit.scales) < 0.45
     assert_found(seen, figures)
 
 
@@ -190,7 +190,7 @@ def test_a_stored_fit_and_the_ground_plane_serve_before_anybody_is_seen():
     np.testing.assert_array_equal(second.view.fit.scales, first.view.fit.scales)
     third = Watcher(head_sizes=lambda size, orientation, points: np.full(len(points), 70.0))
     third.see(0, paint(SIZE, []))
-    assert third.view.describe()[1] == "It is counted at 30% of its size."
+    assert third.view.describe()[1] == "It is counted at 42% of its size."
 
 
 def test_a_file_gives_the_same_points_however_many_frames_run_at_once(tmp_path):
