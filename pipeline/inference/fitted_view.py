@@ -103,7 +103,7 @@ class FittedView:
     def describe(self) -> list[str]:
         if not (planner := self._planner):
             return ["The view is fitted at its first picture."]
-        doubt = "" if self.is_sure else " Too few people have been seen to confirm that."
+        doubt = "" if self.is_sure else " The people in view do not confirm that yet."
         return [planner.grid.orientation.describe() + doubt, planner.rows.describe()]
 
     def _run(self, plan: Plan, pixels: Pixels) -> Job[Callable[[], Seen]]:

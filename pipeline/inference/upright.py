@@ -18,7 +18,7 @@ TRIAL = "trial"
 TRIAL_PIXELS, MOST_ENLARGED = 0.26e6, 1.5
 SURE = (0.4, 0.8)
 """A candidate counts as nobody at the first of these confidences, and as one head at the second."""
-TURN_FACTOR, TURN_HEADS = 2, 4
+TURN_FACTOR, TURN_HEADS = 1.5, 4
 """Another turn is taken when it finds this many times as many heads, and this many more."""
 STRETCH_FACTOR = 1.06
 MEMORY_HEADS, ENOUGH_HEADS = 10, 6
@@ -56,7 +56,9 @@ class OrientationSearch:
 
     @property
     def is_sure(self) -> bool:
-        return len(self._grids) == 1 or self._heads[self.best] >= ENOUGH_HEADS
+        rivals = [heads for choice, heads in self._heads.items() if choice.turn != self.best.turn]
+        needed = max(ENOUGH_HEADS, TURN_FACTOR * max(rivals, default=0))
+        return len(self._grids) == 1 or self._heads[self.best] >= needed
 
     def trials(self, time: float, count: int, *, is_moving: bool) -> list[Piece]:
         """Returns the pieces to try in this frame, if any. `count` is the camera's last."""

@@ -60,7 +60,7 @@ def test_a_crowd_of_tiny_heads_is_enlarged_with_nobody_lost_at_a_seam(left, top)
     assert_each_is_found_once(paint(1200, 700, heads), heads)
 
 
-@pytest.mark.parametrize(("spacing_px", "score"), [(3, 0.8), (6, 0.8), (20, 0.9), (99, 0.9)])
+@pytest.mark.parametrize(("spacing_px", "score"), [(3, 0.7), (4, 0.7), (20, 0.9), (99, 0.9)])
 def test_a_head_in_a_packed_crowd_needs_more_confidence(spacing_px, score):
     class Spaced(Squares):
         def __call__(self, picture, is_part=False):
