@@ -2,6 +2,7 @@
 
 import io
 import logging
+import os
 import sys
 from typing import Annotated
 
@@ -61,6 +62,8 @@ def _global_options(
 
 
 def main() -> None:
+    # Frames are already worked on side by side, and OpenCV's own threads would only compete.
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
     set_up_logging()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -1,14 +1,16 @@
 """Decides which parts of a frame the network has to see, and at what scales."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 
 from ehnet.anchors import SIZE, Floats
+from ehnet.engines.interface import SHEET_SIZES
 from pipeline.capture.pixels import Pixels
 from pipeline.inference.changes import ChangeDetector
-from pipeline.inference.grid import Grid, boxes_round
+from pipeline.inference.grid import Box, Grid, boxes_round
 from pipeline.inference.row_scales import RowScales
 from pipeline.inference.sheets import Piece
 from pipeline.inference.turns import Turns
@@ -18,6 +20,8 @@ COUNT, LOOK, NEAR = "count", "look", "near"
 REFRESH_S = 5
 """The whole picture is counted this often, even if it seems unchanged."""
 NEARLY_ALL = 0.9
+WORTH_FITTING = 0.33
+"""Margins, gaps in the sheets and looks make bands cost over twice their own pixels."""
 FINER = 1.3
 """A part is counted again when its scale has risen by this factor."""
 FULL_DETAIL = 0.8
@@ -75,7 +79,10 @@ class Planner:
         if is_whole := is_due or sum(box.area for box in boxes) > NEARLY_ALL * stale.size:
             boxes, stale[:], restored[:] = [self.grid.whole], True, False
         pieces = []
-        for band, scale in (band for box in boxes for band in self.rows.bands(box)):
+        bands = [band for box in boxes for band in self.rows.bands(box)]
+        if is_whole and self._saves_little(bands):
+            bands = [(self.grid.whole, 1.0)]
+        for band, scale in bands:
             self._counted_scale[band.cells][stale[band.cells]] = scale
             pieces.append(Piece.of(self.grid, band, scale, COUNT))
         if is_whole:
@@ -96,6 +103,12 @@ class Planner:
     def recount(self) -> None:
         """Makes the next plan count the whole picture, and look for very large heads."""
         self._whole_at = self._near_at = -np.inf
+
+    def _saves_little(self, bands: list[tuple[Box, float]]) -> bool:
+        """A picture that fits on one sheet is counted best, and with no waste, just as it is."""
+        work = sum(band.area * scale**2 for band, scale in bands) / self.grid.whole.area
+        fits = math.prod(self.grid.size) <= math.prod(SHEET_SIZES[-1])
+        return fits and work > WORTH_FITTING and max(scale for _, scale in bands) <= 1
 
     def _head_px(self) -> np.ndarray:
         """Returns the size of the largest heads that are to be expected in each row."""

@@ -23,6 +23,8 @@ MARGIN = Box(16, 16, 16, 32)
 SMALLEST_CUT_PX = 96
 """A piece is not cut to fill a room with a shorter side, which would be mostly margin."""
 LEAST_FILL, WASTE = 0.55, 1.25
+SHEET_OVERHEAD = 25_000
+"""A further sheet costs as much time as this many pixels."""
 
 
 class Piece(NamedTuple):
@@ -144,7 +146,7 @@ def _cost(choice: tuple[Sheet, list[Measured]]) -> float:
     """Estimates the pixels of all sheets, if this one comes first."""
     sheet, rest = choice
     smallest = math.prod(SHEET_SIZES[0])
-    later = max(smallest, WASTE * _area(rest) + smallest / 2) if rest else 0
+    later = SHEET_OVERHEAD + max(smallest, WASTE * _area(rest) + smallest / 2) if rest else 0
     return math.prod(sheet.size) + later
 
 
