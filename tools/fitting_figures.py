@@ -116,7 +116,7 @@ def live(bench: Bench):
     for name, clip in clips.items():
         most = []
         for code in CODE.values():
-            os.environ["PYTHONPATH"], low, high = str(code), 4, 20
+            os.environ["PYTHONPATH"], low, high = str(code), 6, 18
             while high - low > 1:
                 result = bench.stream(clip, cameras := (low + high) // 2, ignore_faults=["moved"])
                 keeps_up = result.p95_ms < 250 and min(result.rates) > 0.9 * LIVE_FPS

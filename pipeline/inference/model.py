@@ -34,7 +34,8 @@ class Model:
     def capacity(self) -> Capacity[Job[Any], Any]:
         if engine := self._fitting_engine:
             run = partial(run_jobs, network=engine.map)
-            return Capacity(run, engine.concurrency // engine.batch, engine.batch)
+            # One more thread draws its sheets meanwhile, so that the engine never waits for them.
+            return Capacity(run, engine.concurrency // engine.batch + 1, engine.batch)
         threads = self.find_heads.concurrency if isinstance(self.find_heads, Counter) else 1
         return Capacity(partial(run_jobs, network=lambda pictures: []), threads)
 

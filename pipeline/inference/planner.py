@@ -24,8 +24,8 @@ WORTH_FITTING = 0.33
 """Margins, gaps in the sheets and looks make bands cost over twice their own pixels."""
 FINER = 1.3
 """A part is counted again when its scale has risen by this factor."""
-FULL_DETAIL = 0.8
-"""A part that is counted at this scale needs no look."""
+FULL_DETAIL = 0.5
+"""A part that is counted at this scale needs no look, since most of a far crowd still shows."""
 LOOK_ANYWAY_S = 30
 USUAL_HEAD_PX = 18
 """As the network is shown it."""

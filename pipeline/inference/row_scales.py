@@ -31,7 +31,8 @@ MEMORY_S = 20
 UNKNOWN_PIXELS = 2.1e6
 """Rows in which nobody has been seen are run as if the picture had at most this many pixels."""
 STEPS_A_HEIGHT = 4 * STEPS
-"""How quickly the scale goes toward that of unknown rows, with the distance from a known one."""
+"""How quickly the scale goes toward that of unknown rows above a known one. Below it, people are
+nearer, and need no more."""
 
 
 class RowScales:
@@ -45,8 +46,8 @@ class RowScales:
         self._unknown = min(0, round(STEPS * math.log(UNKNOWN_PIXELS / math.prod(grid.size), 4)))
         self._expected = np.full(rows, np.nan)
         index = np.arange(rows)
-        apart = np.abs(index - index[:, None]) / rows
-        self._doubt = apart * STEPS_A_HEIGHT
+        self._apart = apart = np.abs(index - index[:, None]) / rows
+        self._doubt = np.triu(apart) * STEPS_A_HEIGHT
         self._nearness = (1 - apart / NEIGHBOURHOOD).clip(0).astype(np.float32)
         self._settle()
 
@@ -113,7 +114,10 @@ class RowScales:
         usual = (at_least >= SMALLER_SHARE * at_least[:, :1]).sum(1) + LOWEST - 1
         known = np.maximum(usual, self._crowd_steps)
         if not is_known.all():
-            near = (known + self._doubt)[:, is_known].min(1, initial=self._unknown)
+            near = np.full(len(known), float(self._unknown))
+            if is_known.any():
+                nearest = np.flatnonzero(is_known)[self._apart[:, is_known].argmin(1)]
+                near = near.clip(max=known[nearest] + self._doubt[np.arange(len(known)), nearest])
             guessed = np.where(np.isnan(self._expected), near, self._expected)
             known = np.where(is_known, known, np.ceil(guessed)).astype(int)
         self.steps = known.clip(LOWEST, HIGHEST)
